@@ -1,0 +1,36 @@
+// Function qualifiers and integer types. Device headers include no standard header, so that NVRTC
+// and freestanding compilers take them.
+#pragma once
+
+#if defined(__CUDACC__) || defined(__HIP__)
+#define LANEMALLOC_HOST_DEVICE __host__ __device__
+#else
+#define LANEMALLOC_HOST_DEVICE
+#endif
+
+// LANEMALLOC_COLD keeps a rare path out of line, where it costs its callers no code.
+#if defined(__CUDACC_RTC__)
+#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE __forceinline__
+#define LANEMALLOC_COLD LANEMALLOC_HOST_DEVICE __noinline__
+#elif defined(__CUDA_ARCH__) || defined(__NVPTX__) || defined(__AMDGCN__)
+#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline __attribute__((always_inline))
+#define LANEMALLOC_COLD LANEMALLOC_HOST_DEVICE __attribute__((noinline))
+#else
+#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline
+#define LANEMALLOC_COLD LANEMALLOC_HOST_DEVICE
+#endif
+
+namespace lanemalloc::detail {
+
+using u32 = unsigned int;
+using i32 = int;
+using u64 = unsigned long long;
+using usize = decltype(sizeof(0));
+
+static_assert(sizeof(u32) == 4 && sizeof(u64) == 8 && sizeof(void*) == 8,
+              "lanemalloc needs a 64-bit target");
+
+// Words that many waves update are this far apart, so that each has a cache line of its own.
+constexpr u32 line_bytes = 128;
+
+}  // namespace lanemalloc::detail
