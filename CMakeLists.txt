@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.25)
+project(lanemalloc
+  VERSION 0.1.0
+  DESCRIPTION "malloc for GPU code that needs no heap size"
+  LANGUAGES CXX)
+
+option(LANEMALLOC_CUDA "Build the CUDA parts if nvcc is found" ON)
+option(LANEMALLOC_BUILD_CLI "Build the lanemalloc command" ${PROJECT_IS_TOP_LEVEL})
+option(LANEMALLOC_BUILD_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(LANEMALLOC_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(LANEMALLOC_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LANEMALLOC_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/cuda.cmake)
+include(cmake/compiler.cmake)
+find_package(Threads REQUIRED)
+
+if(LANEMALLOC_BUILD_CLI OR LANEMALLOC_BUILD_BENCHMARKS OR LANEMALLOC_BUILD_EXAMPLES)
+  # Programs link fmt::fmt-header-only, so that they run on machines without libfmt.
+  find_package(fmt REQUIRED)
+  find_package(CLI11 REQUIRED)
+endif()
+
+macro(add_if_present directory)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${directory}/CMakeLists.txt)
+    add_subdirectory(${directory})
+  endif()
+endmacro()
+
+add_if_present(src)
+add_if_present(integrations/override)
+if(LANEMALLOC_BUILD_CLI)
+  add_if_present(src/cli)
+endif()
+if(LANEMALLOC_BUILD_EXAMPLES)
+  add_if_present(examples)
+endif()
+if(LANEMALLOC_BUILD_BENCHMARKS)
+  add_if_present(benchmarks)
+endif()
+if(LANEMALLOC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,33 @@
+# Settings for this project's own targets. None of them reaches a consumer.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+# Device code is built as the oldest language that users may build it as.
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+
+# A build tree can be copied to the machine that has the GPU, at any path.
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>"
+  "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-Xcompiler=-Wall,-Wextra>")
+
+set(LANEMALLOC_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as thread")
+if(LANEMALLOC_SANITIZE)
+  if(LANEMALLOC_HAS_CUDA)
+    message(FATAL_ERROR "Sanitizers see only CPU code: configure with -DLANEMALLOC_CUDA=OFF")
+  endif()
+  add_compile_options(
+    -fsanitize=${LANEMALLOC_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${LANEMALLOC_SANITIZE})
+endif()
