@@ -1,0 +1,97 @@
+// Bit arithmetic on 32-bit and 64-bit words.
+#pragma once
+
+#include <lanemalloc/base/config.hpp>
+
+namespace lanemalloc::detail {
+
+// `lowest_bit` and `highest_bit` give the index of a set bit, and need a word that is not zero.
+// NVIDIA's compiler lacks the builtins that all the others share.
+#if defined(__CUDA_ARCH__) && (defined(__NVCC__) || defined(__CUDACC_RTC__))
+LANEMALLOC_INLINE u32 count_bits(u32 word) { return static_cast<u32>(__popc(word)); }
+LANEMALLOC_INLINE u32 count_bits(u64 word) { return static_cast<u32>(__popcll(word)); }
+LANEMALLOC_INLINE u32 lowest_bit(u32 word) { return __clz(static_cast<int>(__brev(word))); }
+LANEMALLOC_INLINE u32 lowest_bit(u64 word) { return __ffsll(static_cast<long long>(word)) - 1; }
+LANEMALLOC_INLINE u32 highest_bit(u32 word) { return 31 - __clz(static_cast<int>(word)); }
+LANEMALLOC_INLINE u32 highest_bit(u64 word) { return 63 - __clzll(static_cast<long long>(word)); }
+#else
+LANEMALLOC_INLINE u32 count_bits(u32 word) { return static_cast<u32>(__builtin_popcount(word)); }
+LANEMALLOC_INLINE u32 count_bits(u64 word) { return static_cast<u32>(__builtin_popcountll(word)); }
+LANEMALLOC_INLINE u32 lowest_bit(u32 word) { return static_cast<u32>(__builtin_ctz(word)); }
+LANEMALLOC_INLINE u32 lowest_bit(u64 word) { return static_cast<u32>(__builtin_ctzll(word)); }
+LANEMALLOC_INLINE u32 highest_bit(u32 word) { return static_cast<u32>(31 - __builtin_clz(word)); }
+LANEMALLOC_INLINE u32 highest_bit(u64 word) { return static_cast<u32>(63 - __builtin_clzll(word)); }
+#endif
+
+template <class T>
+LANEMALLOC_INLINE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+LANEMALLOC_INLINE constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+LANEMALLOC_INLINE constexpr bool is_power_of_two(u64 value) {
+  return value != 0 && (value & (value - 1)) == 0;
+}
+
+// `unit` is a power of two.
+LANEMALLOC_INLINE constexpr u64 round_up(u64 value, u64 unit) {
+  return (value + unit - 1) & ~(unit - 1);
+}
+
+// The word that has only bit `index % 64`.
+LANEMALLOC_INLINE constexpr u64 bit_at(u32 index) { return u64{1} << (index % 64); }
+
+// The lowest `count` bits; all of them from 64 up.
+LANEMALLOC_INLINE constexpr u64 low_bits(u32 count) {
+  return count >= 64 ? ~u64{0} : bit_at(count) - 1;
+}
+
+// The index of the set bit that has `rank` set bits below it. Needs rank < count_bits(word).
+LANEMALLOC_INLINE u32 select_bit(u64 word, u32 rank) {
+  u32 half = static_cast<u32>(word);
+  u32 index = 0;
+  if (const u32 below = count_bits(half); rank >= below) {
+    rank -= below;
+    half = static_cast<u32>(word >> 32);
+    index = 32;
+  }
+  for (u32 width = 16; width != 0; width /= 2) {
+    if (const u32 below = count_bits(half & ((1U << width) - 1)); rank >= below) {
+      rank -= below;
+      half >>= width;
+      index += width;
+    }
+  }
+  return index;
+}
+
+// The bits of `word` at which `length` set bits in a row begin. Needs 1 <= length <= 64.
+LANEMALLOC_INLINE constexpr u64 run_starts(u64 word, u32 length) {
+  for (u32 proven = 1; proven < length;) {
+    const u32 step = lesser(proven, length - proven);
+    word &= word >> step;
+    proven += step;
+  }
+  return word;
+}
+
+// Pseudo-random numbers, good enough to keep contenders apart.
+class dice {
+ public:
+  LANEMALLOC_INLINE constexpr explicit dice(u32 seed) : state_(seed) {}
+
+  // A number in [0, bound), or 0 if `bound` is.
+  LANEMALLOC_INLINE constexpr u32 roll(u32 bound) {
+    state_ = ((state_ ^ (state_ >> 15)) * 0x9e3779b1U) + 0x7f4a7c15U;
+    return static_cast<u32>((u64{state_} * bound) >> 32);
+  }
+
+ private:
+  u32 state_;
+};
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,71 @@
+// The sizes that blocks come in, and the slab that each size is cut from.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+
+namespace lanemalloc::detail {
+
+constexpr u32 min_alignment = 16;
+constexpr u32 page_bytes = 64 * 1024;
+constexpr u32 max_blocks_per_slab = page_bytes / min_alignment;
+
+// Needs a `bytes` that is at least a page short of overflowing.
+LANEMALLOC_INLINE constexpr u64 pages_for(u64 bytes) {
+  return (bytes + page_bytes - 1) / page_bytes;
+}
+
+// Classes go up in steps of 16 B to 512 B, then in eight steps to each doubling. A size that is a
+// multiple of a power of two has a class that is one too, which is what aligns aligned_alloc.
+class size_class {
+ public:
+  static constexpr u32 count = 112;
+  static constexpr u32 max_bytes = 512 * 1024;
+
+  LANEMALLOC_INLINE constexpr explicit size_class(u32 index) : index_(index) {}
+
+  // The smallest class that holds `bytes`. Needs 1 <= bytes <= max_bytes.
+  LANEMALLOC_INLINE static size_class of(u32 bytes) {
+    const u32 last = bytes - 1;
+    if (last < linear_count * min_alignment) return size_class(last / min_alignment);
+    const u32 doubling = highest_bit(last) - 9;
+    return size_class(linear_count + (doubling * 8) + ((last >> (doubling + 6)) % 8));
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 index() const { return index_; }
+
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 bytes() const {
+    if (index_ < linear_count) return (index_ + 1) * min_alignment;
+    return (9 + (index_ % 8)) << (6 + ((index_ - linear_count) / 8));
+  }
+
+  // A size that is a whole number of pages is served as a run of pages, and has no slabs.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool has_slabs() const {
+    return bytes() % page_bytes != 0;
+  }
+
+  // Up to 8 KiB. These are the sizes of which every lane of a full grid can hold a block.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_small() const { return index_ < small_count; }
+
+  // Chosen so that under 4% of a slab is left over, and nothing at all above 8 KiB. The hex digits
+  // are the page counts for the eight steps of a doubling, from the right.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 slab_pages() const {
+    if (index_ < one_page_count) return 1;
+    const u32 by_step = is_small() ? 0x23223223U : 0x4f7d3b59U;
+    return (by_step >> (index_ % 8 * 4)) % 16;
+  }
+
+  // Blocks in a slab: at least two.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 capacity() const {
+    return slab_pages() * page_bytes / bytes();
+  }
+
+ private:
+  static constexpr u32 linear_count = 32;    // up to 512 B
+  static constexpr u32 one_page_count = 48;  // up to 2 KiB
+  static constexpr u32 small_count = 64;     // up to 8 KiB
+
+  u32 index_;
+};
+
+}  // namespace lanemalloc::detail

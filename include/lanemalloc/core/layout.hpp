@@ -1,0 +1,109 @@
+// Where everything in a heap is. One pointer, `base`, locates it all:
+//
+//     ... | group 1 | group 0 | control | page 0 | page 1 | ...
+//                                       ^ base, aligned to a page
+//
+// Pages grow upward and their metadata grows downward. A zeroed control block is an empty heap with
+// no pages. Groups may hold anything when they are mapped: the device clears them before use.
+#pragma once
+
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/size_class.hpp>
+
+namespace lanemalloc::detail {
+
+// Code that shares a heap must agree on this. It changes with anything that is kept in a heap's
+// memory or in its link to the host.
+constexpr u32 layout_version = 1;
+
+constexpr u32 max_pages = 1U << 23;  // 512 GiB
+constexpr u32 pages_per_group = 64;
+
+// Sets of pages (core/page_set.hpp): the free pages, and two sets of slabs for each class.
+constexpr u32 page_set_count = 1 + (2 * size_class::count);
+
+// The dealer's cursors and their rings of offers (core/dealer.hpp).
+constexpr u32 cursors_per_class = 4;
+constexpr u32 offers_per_class = 2048;
+
+// The state and the first 192 bits of a slab's bitmap share one 32-byte sector.
+struct alignas(32) page_record {
+  u32 state;  // a page_state
+  // In the first page of a slab, a set bit is a live block. Everywhere else all bits are clear.
+  u64 bitmap[max_blocks_per_slab / 64];
+};
+
+struct alignas(line_bytes) page_group {
+  page_record records[pages_per_group];
+  u64 set_leaves[page_set_count];
+  u64 set_twigs[page_set_count];  // used in every 64th group
+};
+
+struct page_set_crown {
+  u64 root;
+  u64 branches[max_pages / 64 / 64 / 64];
+};
+
+struct alignas(line_bytes) cursor {
+  u64 tickets;
+  u32 swept_rounds;  // no offer of an earlier round holds a credit
+};
+
+struct control {
+  // Pages below `top` have been taken from the page source, and their groups cleared.
+  alignas(line_bytes) u32 top;
+  u32 peak_pages;  // the most that have been in use at once
+
+  alignas(line_bytes) u64 used_pages;
+
+  // See core/relief.hpp.
+  alignas(line_bytes) u64 relief_state;
+  alignas(line_bytes) u64 waiting_bytes;
+
+  alignas(line_bytes) u64 failed_requests;
+  u64 invalid_frees;
+
+  // Belongs to the page source.
+  alignas(line_bytes) unsigned char source_state[line_bytes];
+
+  page_set_crown crowns[page_set_count];
+  cursor cursors[size_class::count][cursors_per_class];
+  u64 offers[size_class::count][offers_per_class];
+};
+
+LANEMALLOC_INLINE constexpr u32 groups_for(u32 pages) {
+  return (pages + pages_per_group - 1) / pages_per_group;
+}
+
+// How many bytes below `base` a heap of `pages` pages needs.
+LANEMALLOC_INLINE constexpr u64 metadata_bytes(u32 pages) {
+  return sizeof(control) + (u64{groups_for(pages)} * sizeof(page_group));
+}
+
+// Computes addresses and reads nothing, so the host can use it on a device's `base`.
+class heap_map {
+ public:
+  LANEMALLOC_INLINE explicit heap_map(void* base) : base_(static_cast<unsigned char*>(base)) {}
+
+  [[nodiscard]] LANEMALLOC_INLINE control* header() const {
+    return reinterpret_cast<control*>(base_) - 1;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE page_group* group(u32 index) const {
+    return reinterpret_cast<page_group*>(header()) - 1 - index;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE page_record* record(u32 page) const {
+    return &group(page / pages_per_group)->records[page % pages_per_group];
+  }
+  [[nodiscard]] LANEMALLOC_INLINE unsigned char* page(u32 index) const {
+    return base_ + (u64{index} * page_bytes);
+  }
+  // Wraps around to a huge value for an address below `base`.
+  [[nodiscard]] LANEMALLOC_INLINE u64 offset_of(const void* address) const {
+    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(base_);
+  }
+
+ private:
+  unsigned char* base_;
+};
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,107 @@
+// CPU threads as a platform: each thread is a wave of one lane.
+//
+// This is also the definition of what a platform provides. A wave operation takes the mask of the
+// lanes that take part, and every one of them must call it with that mask.
+#pragma once
+
+#include <chrono>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+#include <thread>
+
+namespace lanemalloc::detail {
+
+struct host_platform {
+  using mask = u32;
+
+  // The lanes that are making this call together.
+  static mask active_lanes() { return 1; }
+  static u32 lane() { return 0; }
+  // The lanes for which `vote` holds.
+  static mask ballot(mask /*lanes*/, bool vote) { return vote ? 1 : 0; }
+  // The lanes whose key equals the caller's.
+  static mask match(mask /*lanes*/, u32 /*key*/) { return 1; }
+  // The value that lane `from` passed.
+  static u32 shuffle(mask /*lanes*/, u32 value, u32 /*from*/) { return value; }
+  static u32 reduce_or(mask /*lanes*/, u32 value) { return value; }
+  // Orders each lane's earlier memory accesses before every lane's later ones.
+  static void sync(mask /*lanes*/) {}
+
+  template <order Order, scope = scope::device, class T>
+  static T load(const T* word) {
+    return __atomic_load_n(word, builtin<Order>);
+  }
+  template <order Order, scope = scope::device, class T>
+  static void store(T* word, T value) {
+    __atomic_store_n(word, value, builtin<Order>);
+  }
+  // Some value that `word` has held, perhaps an old one from a nearby cache.
+  static u32 peek(const u32* word) { return load<order::relaxed>(word); }
+
+  // These return the old value, and have device scope.
+  template <order Order, class T>
+  static T fetch_add(T* word, T value) {
+    return __atomic_fetch_add(word, value, builtin<Order>);
+  }
+  template <order Order, class T>
+  static T fetch_or(T* word, T value) {
+    return __atomic_fetch_or(word, value, builtin<Order>);
+  }
+  template <order Order, class T>
+  static T fetch_and(T* word, T value) {
+    return __atomic_fetch_and(word, value, builtin<Order>);
+  }
+  template <order Order, class T>
+  static T exchange(T* word, T value) {
+    return __atomic_exchange_n(word, value, builtin<Order>);
+  }
+  template <order Order, class T>
+  static T compare_exchange(T* word, T expected, T value) {
+    __atomic_compare_exchange_n(word, &expected, value, false, builtin<Order>, __ATOMIC_RELAXED);
+    return expected;
+  }
+  template <order Order, class T>
+  static T fetch_max(T* word, T value) {
+    T old = load<order::relaxed>(word);
+    while (old < value && !__atomic_compare_exchange_n(word, &old, value, true, builtin<Order>,
+                                                       __ATOMIC_RELAXED)) {
+    }
+    return old;
+  }
+
+  // ThreadSanitizer does not model fences, so here each `fenced` operation is a release of its own.
+  static void release_fence() {}
+
+  // The same for lanes that share a cache, and different for most that do not.
+  static u32 locality() {
+    static u32 threads = 0;
+    thread_local const u32 ordinal = fetch_add<order::relaxed>(&threads, 1U);
+    return ordinal;
+  }
+  // Likely to differ between any two lanes and any two calls.
+  static u32 entropy() {
+    thread_local u32 calls = 0;
+    return (locality() << 20) + ++calls;
+  }
+  static u64 now_ns() {
+    const auto since_start = std::chrono::steady_clock::now().time_since_epoch();
+    return static_cast<u64>(std::chrono::nanoseconds(since_start).count());
+  }
+  // Lets others run, for about this long.
+  static void pause(u32 ns) {
+    if (ns < 4000) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(ns));
+    }
+  }
+
+ private:
+  template <order Order>
+  static constexpr int builtin = Order == order::relaxed   ? __ATOMIC_RELAXED
+                                 : Order == order::acquire ? __ATOMIC_ACQUIRE
+                                 : Order == order::acq_rel ? __ATOMIC_ACQ_REL
+                                                           : __ATOMIC_RELEASE;
+};
+
+}  // namespace lanemalloc::detail
