@@ -8,16 +8,23 @@
 #define LANEMALLOC_HOST_DEVICE
 #endif
 
-// LANEMALLOC_COLD keeps a rare path out of line, where it costs its callers no code.
+// LANEMALLOC_OUTLINE keeps a long or rare path out of line, where it costs its callers no code.
 #if defined(__CUDACC_RTC__)
 #define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE __forceinline__
-#define LANEMALLOC_COLD LANEMALLOC_HOST_DEVICE __noinline__
+#define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE __noinline__
 #elif defined(__CUDA_ARCH__) || defined(__NVPTX__) || defined(__AMDGCN__)
 #define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline __attribute__((always_inline))
-#define LANEMALLOC_COLD LANEMALLOC_HOST_DEVICE __attribute__((noinline))
+#define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE __attribute__((noinline))
 #else
 #define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline
-#define LANEMALLOC_COLD LANEMALLOC_HOST_DEVICE
+#define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE
+#endif
+
+// For loops that nearly always run once, where unrolling only costs code and registers.
+#if defined(__CUDA_ARCH__) || defined(__NVPTX__) || defined(__AMDGCN__)
+#define LANEMALLOC_NO_UNROLL _Pragma("unroll 1")
+#else
+#define LANEMALLOC_NO_UNROLL
 #endif
 
 namespace lanemalloc::detail {

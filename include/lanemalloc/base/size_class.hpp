@@ -60,6 +60,11 @@ class size_class {
     return slab_pages() * page_bytes / bytes();
   }
 
+  // Whether blocks <= capacity(), with no division.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool slab_holds(u32 blocks) const {
+    return blocks * bytes() <= slab_pages() * page_bytes;
+  }
+
  private:
   static constexpr u32 linear_count = 32;    // up to 512 B
   static constexpr u32 one_page_count = 48;  // up to 2 KiB

@@ -18,7 +18,8 @@ enum class page_kind : unsigned char {
 
 class page_state {
  public:
-  LANEMALLOC_INLINE constexpr explicit page_state(u32 word = 0) : word_(word) {}
+  page_state() = default;
+  LANEMALLOC_INLINE constexpr explicit page_state(u32 word) : word_(word) {}
 
   LANEMALLOC_INLINE static constexpr page_state slab(size_class of, u32 taken) {
     return {page_kind::slab, (of.index() << class_shift) | taken};
@@ -57,7 +58,7 @@ class page_state {
     return word_ % (1U << kind_shift);
   }
 
-  u32 word_;
+  u32 word_ = 0;
 };
 
 }  // namespace lanemalloc::detail

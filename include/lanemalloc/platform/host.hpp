@@ -27,44 +27,46 @@ struct host_platform {
   // Orders each lane's earlier memory accesses before every lane's later ones.
   static void sync(mask /*lanes*/) {}
 
-  template <order Order, scope = scope::device, class T>
-  static T load(const T* word) {
-    return __atomic_load_n(word, builtin<Order>);
+  template <class T>
+  static T load(const T* word, order how, scope /*among*/ = scope::device) {
+    return __atomic_load_n(word, builtin(how));
   }
-  template <order Order, scope = scope::device, class T>
-  static void store(T* word, T value) {
-    __atomic_store_n(word, value, builtin<Order>);
+  template <class T>
+  static void store(T* word, T value, order how, scope /*among*/ = scope::device) {
+    __atomic_store_n(word, value, builtin(how));
   }
   // Some value that `word` has held, perhaps an old one from a nearby cache.
-  static u32 peek(const u32* word) { return load<order::relaxed>(word); }
+  static u32 peek(const u32* word) { return load(word, order::relaxed); }
 
   // These return the old value, and have device scope.
-  template <order Order, class T>
-  static T fetch_add(T* word, T value) {
-    return __atomic_fetch_add(word, value, builtin<Order>);
+  template <class T>
+  static T fetch_add(T* word, T value, order how) {
+    return __atomic_fetch_add(word, value, builtin(how));
   }
-  template <order Order, class T>
-  static T fetch_or(T* word, T value) {
-    return __atomic_fetch_or(word, value, builtin<Order>);
+  template <class T>
+  static T fetch_or(T* word, T value, order how) {
+    return __atomic_fetch_or(word, value, builtin(how));
   }
-  template <order Order, class T>
-  static T fetch_and(T* word, T value) {
-    return __atomic_fetch_and(word, value, builtin<Order>);
+  template <class T>
+  static T fetch_and(T* word, T value, order how) {
+    return __atomic_fetch_and(word, value, builtin(how));
   }
-  template <order Order, class T>
-  static T exchange(T* word, T value) {
-    return __atomic_exchange_n(word, value, builtin<Order>);
+  template <class T>
+  static T exchange(T* word, T value, order how) {
+    return __atomic_exchange_n(word, value, builtin(how));
   }
-  template <order Order, class T>
-  static T compare_exchange(T* word, T expected, T value) {
-    __atomic_compare_exchange_n(word, &expected, value, false, builtin<Order>, __ATOMIC_RELAXED);
+  template <class T>
+  static T compare_exchange(T* word, T expected, T value, order how) {
+    __atomic_compare_exchange_n(word, &expected, value, false, builtin(how), __ATOMIC_RELAXED);
     return expected;
   }
-  template <order Order, class T>
-  static T fetch_max(T* word, T value) {
-    T old = load<order::relaxed>(word);
-    while (old < value && !__atomic_compare_exchange_n(word, &old, value, true, builtin<Order>,
-                                                       __ATOMIC_RELAXED)) {
+  template <class T>
+  static T fetch_max(T* word, T value, order how) {
+    T old = load(word, order::relaxed);
+    while (old < value) {
+      const T found = compare_exchange(word, old, value, how);
+      if (found == old) break;
+      old = found;
     }
     return old;
   }
@@ -75,17 +77,13 @@ struct host_platform {
   // The same for lanes that share a cache, and different for most that do not.
   static u32 locality() {
     static u32 threads = 0;
-    thread_local const u32 ordinal = fetch_add<order::relaxed>(&threads, 1U);
+    thread_local const u32 ordinal = fetch_add(&threads, 1U, order::relaxed);
     return ordinal;
   }
   // Likely to differ between any two lanes and any two calls.
   static u32 entropy() {
     thread_local u32 calls = 0;
     return (locality() << 20) + ++calls;
-  }
-  static u64 now_ns() {
-    const auto since_start = std::chrono::steady_clock::now().time_since_epoch();
-    return static_cast<u64>(std::chrono::nanoseconds(since_start).count());
   }
   // Lets others run, for about this long.
   static void pause(u32 ns) {
@@ -97,11 +95,11 @@ struct host_platform {
   }
 
  private:
-  template <order Order>
-  static constexpr int builtin = Order == order::relaxed   ? __ATOMIC_RELAXED
-                                 : Order == order::acquire ? __ATOMIC_ACQUIRE
-                                 : Order == order::acq_rel ? __ATOMIC_ACQ_REL
-                                                           : __ATOMIC_RELEASE;
+  static constexpr int builtin(order how) {
+    if (how == order::relaxed) return __ATOMIC_RELAXED;
+    if (how == order::acquire) return __ATOMIC_ACQUIRE;
+    return how == order::acq_rel ? __ATOMIC_ACQ_REL : __ATOMIC_RELEASE;
+  }
 };
 
 }  // namespace lanemalloc::detail

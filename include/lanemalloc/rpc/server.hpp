@@ -15,9 +15,8 @@ u32 serve(const channel& served, const Handler& handle) {
   u32 answered = 0;
   for (u32 index = 0; index < served.port_count(); ++index) {
     // Pairs with the release in client::send, after which the device leaves the port alone.
-    const u32 request =
-        Platform::template load<order::acquire, scope::system>(served.request(index));
-    if (request == Platform::template load<order::relaxed, scope::system>(served.reply(index))) {
+    const u32 request = Platform::load(served.request(index), order::acquire, scope::system);
+    if (request == Platform::load(served.reply(index), order::relaxed, scope::system)) {
       continue;
     }
     port& called = *served.at(index);
@@ -27,7 +26,7 @@ u32 serve(const channel& served, const Handler& handle) {
       called.result = status::handler_failed;
     }
     // Pairs with the acquire in client::is_answered.
-    Platform::template store<order::release, scope::system>(served.reply(index), request);
+    Platform::store(served.reply(index), request, order::release, scope::system);
     ++answered;
   }
   return answered;

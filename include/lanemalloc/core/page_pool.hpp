@@ -1,0 +1,181 @@
+// The free pages, handed out in runs of any length.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/core/bulk.hpp>
+#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/page_set.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+#include <lanemalloc/platform/wave.hpp>
+
+namespace lanemalloc::detail {
+
+// A page belongs to whoever removes it from the free set. The count of used pages only tells takers
+// where to try first: while the heap is compact it is the first free page, so thousands of takers
+// at once each get a place of their own from one addition, and the heap fills from the bottom.
+//
+// All members but `adopt` are called by one lane on its own.
+template <class Platform, class Source>
+class page_pool {
+ public:
+  LANEMALLOC_INLINE explicit page_pool(heap_map map) : map_(map) {}
+
+  // Pairs with the release in adopt().
+  [[nodiscard]] LANEMALLOC_INLINE u32 top() const {
+    return Platform::load(&map_.header()->top, order::acquire);
+  }
+
+  // Too low while takers are failing.
+  [[nodiscard]] LANEMALLOC_INLINE u32 free_pages() const {
+    const u64 used = Platform::load(&map_.header()->used_pages, order::relaxed);
+    const u32 all = top();
+    return used < all ? all - static_cast<u32>(used) : 0;
+  }
+
+  // The first of `count` pages in a row, or `no_page`.
+  [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count) const {
+    const auto used = static_cast<u32>(lesser(add_used(count), u64{max_pages}));
+    const u32 peak = Platform::load(&map_.header()->peak_pages, order::relaxed);
+    const u32 end = top();
+
+    u32 first = used;
+    u32 from = used;
+    dice random(Platform::entropy());
+    for (u32 spread = 0; first + count > end || !claim(first, count);) {
+      if (spread == 0) {
+        // A single page fills any hole. A longer run is more likely found above the used pages.
+        if (count == 1) from = random.roll(used + 1);
+        spread = count;
+      } else {
+        // Another taker found the same place: move apart, further each time.
+        spread = lesser(spread * 4, end);
+        from = first + random.roll(spread);
+      }
+      first = find(from, count, end);
+      if (first == no_page) {
+        add_used(0 - u64{count});
+        return no_page;
+      }
+    }
+    note_use(used, count, peak, end);
+    return first;
+  }
+
+  // Takes exactly these pages, if all are free.
+  [[nodiscard]] LANEMALLOC_INLINE bool take_at(u32 first, u32 count) const {
+    const u32 end = top();
+    if (first + count > end || !claim(first, count)) return false;
+    note_use(static_cast<u32>(lesser(add_used(count), u64{max_pages})), count, 0, end);
+    return true;
+  }
+
+  LANEMALLOC_INLINE void give_back(u32 first, u32 count) const {
+    insert(first, first + count);
+    add_used(0 - u64{count});
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE bool has_run(u32 count) const {
+    return find(0, count, top()) != no_page;
+  }
+
+  // How many free pages end at the top, counting no further than `enough`.
+  [[nodiscard]] LANEMALLOC_INLINE u32 free_tail(u32 enough) const {
+    const u32 end = top();
+    u32 first = end;
+    while (first != 0 && end - first < enough) {
+      const u32 group = (first - 1) / 64;
+      const u64 used = ~free_set().members(group) & low_bits(first - (group * 64));
+      first = (group * 64) + (used == 0 ? 0 : highest_bit(used) + 1);
+      if (used != 0) break;
+    }
+    return lesser(end - first, enough);
+  }
+
+  // Adds the newly mapped pages [first, end), where `first` is the top. One wave at a time.
+  LANEMALLOC_INLINE void adopt(wave<Platform> lanes, u32 first, u32 end) const {
+    // Groups go downward, so the last one has the lowest address.
+    auto* const chunks = reinterpret_cast<chunk*>(map_.group(groups_for(end) - 1));
+    const u32 count =
+        (groups_for(end) - groups_for(first)) * u32{sizeof(page_group) / sizeof(chunk)};
+    lanes.sync();
+    fill_chunks(chunks, nullptr, count, lanes.rank(), lanes.size());
+    lanes.sync();
+    // The top goes first, so that no block can lie above it.
+    if (lanes.leads()) Platform::store(&map_.header()->top, end, order::release);
+    lanes.sync();
+    for (u32 group = (first / 64) + lanes.rank(); group < groups_for(end); group += lanes.size()) {
+      insert(greater(first, group * 64), lesser(end, (group + 1) * 64));
+    }
+    lanes.sync();
+  }
+
+ private:
+  [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> free_set() const { return {map_, 0}; }
+
+  // A statistic and a hint: it orders nothing.
+  LANEMALLOC_INLINE u64 add_used(u64 count) const {
+    return Platform::fetch_add(&map_.header()->used_pages, count, order::relaxed);
+  }
+
+  LANEMALLOC_INLINE void note_use(u32 used, u32 count, u32 known_peak, u32 end) const {
+    if (const u32 now = lesser(used + count, end); now > known_peak) {
+      Platform::fetch_max(&map_.header()->peak_pages, now, order::relaxed);
+    }
+    const u32 low_water = end - (end / 16);
+    if (used <= low_water && low_water < used + count) anticipate(map_, end + 1);
+  }
+
+  LANEMALLOC_OUTLINE static void anticipate(heap_map map, u32 pages) {
+    Source(map.header()->source_state).anticipate(pages);
+  }
+
+  // The bits of [first, end) in the group that `first` is in.
+  LANEMALLOC_INLINE static u64 span(u32 first, u32 end) {
+    return low_bits(end - first) << (first % 64);
+  }
+
+  LANEMALLOC_INLINE void insert(u32 first, u32 end) const {
+    LANEMALLOC_NO_UNROLL
+    for (; first < end; first = (first | 63) + 1) free_set().insert(first / 64, span(first, end));
+  }
+
+  // All of the pages or none.
+  [[nodiscard]] LANEMALLOC_INLINE bool claim(u32 first, u32 count) const {
+    LANEMALLOC_NO_UNROLL
+    for (u32 next = first; next < first + count; next = (next | 63) + 1) {
+      const u64 wanted = span(next, first + count);
+      const u64 got = free_set().remove(next / 64, wanted);
+      if (got == wanted) continue;
+      if (got != 0) free_set().insert(next / 64, got);
+      insert(first, next);
+      return false;
+    }
+    return true;
+  }
+
+  // The first place at or after `from` where `count` pages looked free, or else the first at all.
+  [[nodiscard]] LANEMALLOC_INLINE u32 find(u32 from, u32 count, u32 end) const {
+    u32 carried = 0;  // free pages that end where this group begins
+    for (u32 next = from;;) {
+      if (next >= end) {
+        if (from == 0) return no_page;
+        from = next = carried = 0;
+        continue;
+      }
+      const u32 group = next / 64;
+      const u64 bits = free_set().members(group) & span(next, end);
+      const u32 leading = ~bits == 0 ? 64 : lowest_bit(~bits);
+      if (carried + leading >= count) return (group * 64) - carried;
+      if (const u64 starts = count < 64 ? run_starts(bits, count) : 0; starts != 0) {
+        return (group * 64) + lowest_bit(starts);
+      }
+      carried = leading == 64 ? carried + 64 : 63 - highest_bit(~bits);
+      next = 64 * (bits == 0 ? free_set().next_group(group + 1, groups_for(end)) : group + 1);
+    }
+  }
+
+  heap_map map_;
+};
+
+}  // namespace lanemalloc::detail

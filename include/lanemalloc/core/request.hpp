@@ -1,0 +1,93 @@
+// What one lane is asking for, and how hard it has tried.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/verdict.hpp>
+
+namespace lanemalloc::detail {
+
+// One word, since it stays in a register all through malloc.
+class request {
+ public:
+  // Asks for nothing.
+  request() = default;
+
+  LANEMALLOC_INLINE static constexpr request for_block(size_class of) {
+    return request(block_flag | of.index());
+  }
+  LANEMALLOC_INLINE static constexpr request for_run(u32 pages) {
+    return request(run_flag | pages);
+  }
+  // Nothing, if no heap could hold that much.
+  LANEMALLOC_INLINE static request for_bytes(u64 bytes) {
+    if (bytes <= size_class::max_bytes) {
+      const size_class of = size_class::of(greater(static_cast<u32>(bytes), 1U));
+      if (of.has_slabs()) return for_block(of);
+    }
+    if (bytes > u64{max_pages} * page_bytes) return {};
+    return for_run(static_cast<u32>(pages_for(bytes)));
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_pending() const { return word_ != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_block() const {
+    return (word_ & block_flag) != 0;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_run() const { return (word_ & run_flag) != 0; }
+
+  // Some valid class, whatever the request.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
+    return size_class(is_block() ? value() : 0);
+  }
+  // The run of pages that would serve it.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 pages() const {
+    return is_block() ? block_class().slab_pages() : value();
+  }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u64 bytes() const {
+    return is_block() ? block_class().bytes() : u64{value()} * page_bytes;
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 shortages() const {
+    return (word_ >> shortages_shift) % 4;
+  }
+
+  // A refusal is final only if nothing was left to reclaim, and it takes two of those, since the
+  // first pass may have begun before this request did. Other waves may keep making new offers to
+  // reclaim, so enough refusals of any kind are final too.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_refused() const {
+    return strikes() == max_strikes;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr request after(verdict outcome) const {
+    u32 more = 0;
+    if (outcome.refuses(pages())) more = outcome.reclaimed ? 1 : (max_strikes + 1) / 2;
+    return request(word_ + (lesser(more, max_strikes - strikes()) << strikes_shift) +
+                   (shortages() < 3 ? 1U << shortages_shift : 0));
+  }
+  // Asks for `other` instead, with no further right to relief.
+  [[nodiscard]] LANEMALLOC_INLINE static constexpr request as_last_resort(request other) {
+    return request(other.word_ | (max_strikes << strikes_shift));
+  }
+
+ private:
+  static constexpr u32 shortages_shift = 24;
+  static constexpr u32 strikes_shift = 26;
+  static constexpr u32 max_strikes = 15;
+  static constexpr u32 block_flag = 1U << 30;
+  static constexpr u32 run_flag = 1U << 31;
+  static_assert(max_pages < 1U << shortages_shift);
+
+  LANEMALLOC_INLINE constexpr explicit request(u32 word) : word_(word) {}
+
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 value() const {
+    return word_ % (1U << shortages_shift);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 strikes() const {
+    return (word_ >> strikes_shift) & max_strikes;
+  }
+
+  u32 word_ = 0;
+};
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,59 @@
+// The device side of the explicit API.
+#pragma once
+
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/core/malloc_family.hpp>
+#include <lanemalloc/link/host_source.hpp>
+#include <lanemalloc/platform/native.hpp>
+
+namespace lanemalloc {
+
+// Names a heap. Pass it to kernels by value; for a heap on `host_device`, use it from CPU threads.
+//
+// Any set of active lanes may call any member. Blocks are aligned to 16 bytes and live until some
+// thread frees them. Null means that the request cannot be met, and then nothing has changed.
+// A default-constructed ref names no heap, and meets no request.
+class heap_ref {
+ public:
+  heap_ref() = default;
+  // From, and to, the handle of the C API.
+  LANEMALLOC_INLINE constexpr explicit heap_ref(void* handle) : base_(handle) {}
+  [[nodiscard]] LANEMALLOC_INLINE constexpr void* handle() const { return base_; }
+
+  // Zero bytes get a block too.
+  [[nodiscard]] LANEMALLOC_INLINE void* malloc(detail::usize bytes) const {
+    return base_ == nullptr ? nullptr : family(base_).malloc(bytes);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE void* calloc(detail::usize count, detail::usize bytes) const {
+    return base_ == nullptr ? nullptr : family(base_).calloc(count, bytes);
+  }
+
+  // `alignment` is any power of two. `bytes` need not be a multiple of it.
+  [[nodiscard]] LANEMALLOC_INLINE void* aligned_alloc(detail::usize alignment,
+                                                      detail::usize bytes) const {
+    return base_ == nullptr ? nullptr : family(base_).aligned_alloc(alignment, bytes);
+  }
+
+  // On failure `block` stays as it was. Shrinking never fails, and zero bytes keep a block.
+  [[nodiscard]] LANEMALLOC_INLINE void* realloc(void* block, detail::usize bytes) const {
+    return base_ == nullptr ? nullptr : family(base_).realloc(block, bytes);
+  }
+
+  LANEMALLOC_INLINE void free(void* block) const {
+    if (base_ != nullptr) family(base_).free(block);
+  }
+
+  // How many bytes of the block may be used: at least what was asked for. Zero for null.
+  [[nodiscard]] LANEMALLOC_INLINE detail::usize usable_size(const void* block) const {
+    return base_ == nullptr ? 0 : family(base_).usable_size(block);
+  }
+
+ private:
+  using family =
+      detail::malloc_family<detail::native_platform, detail::host_source<detail::native_platform>>;
+
+  void* base_ = nullptr;
+};
+
+}  // namespace lanemalloc

@@ -1,0 +1,215 @@
+// NVIDIA GPUs from sm_70 on. platform/host.hpp says what each operation means.
+//
+// All of it is inline PTX: that is the one spelling that nvcc, NVRTC and clang share, and clang
+// drops the order and scope from its own atomic builtins on this target.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "lanemalloc needs sm_70 or later"
+#endif
+
+// Every word that the heap shares is in global memory, and saying so saves an address check.
+#define LANEMALLOC_PTX(instruction, operands) \
+  "{ .reg .u64 word; cvta.to.global.u64 word, %1; " instruction " " operands "; }"
+
+#define LANEMALLOC_PTX_LOAD(qualifiers)                                       \
+  if constexpr (sizeof(T) == 4) {                                             \
+    asm volatile(LANEMALLOC_PTX("ld." qualifiers ".global.b32", "%0, [word]") \
+                 : "=r"(value)                                                \
+                 : "l"(word)                                                  \
+                 : "memory");                                                 \
+  } else {                                                                    \
+    asm volatile(LANEMALLOC_PTX("ld." qualifiers ".global.b64", "%0, [word]") \
+                 : "=l"(value)                                                \
+                 : "l"(word)                                                  \
+                 : "memory");                                                 \
+  }
+
+#define LANEMALLOC_PTX_STORE(qualifiers)                                      \
+  if constexpr (sizeof(T) == 4) {                                             \
+    asm volatile(LANEMALLOC_PTX("st." qualifiers ".global.b32", "[word], %0") \
+                 :                                                            \
+                 : "r"(value), "l"(word)                                      \
+                 : "memory");                                                 \
+  } else {                                                                    \
+    asm volatile(LANEMALLOC_PTX("st." qualifiers ".global.b64", "[word], %0") \
+                 :                                                            \
+                 : "l"(value), "l"(word)                                      \
+                 : "memory");                                                 \
+  }
+
+#define LANEMALLOC_PTX_ATOM(semantics, operation, operands, first, second)                 \
+  if constexpr (sizeof(T) == 4) {                                                          \
+    asm volatile(LANEMALLOC_PTX("atom." semantics ".gpu.global." operation "32", operands) \
+                 : "=r"(old)                                                               \
+                 : "l"(word), "r"(first), "r"(second)                                      \
+                 : "memory");                                                              \
+  } else {                                                                                 \
+    asm volatile(LANEMALLOC_PTX("atom." semantics ".gpu.global." operation "64", operands) \
+                 : "=l"(old)                                                               \
+                 : "l"(word), "l"(first), "l"(second)                                      \
+                 : "memory");                                                              \
+  }
+
+#define LANEMALLOC_PTX_UPDATE(operation, operands, first, second)      \
+  T old = 0;                                                           \
+  if (how == order::acquire) {                                         \
+    LANEMALLOC_PTX_ATOM("acquire", operation, operands, first, second) \
+  } else if (how == order::release) {                                  \
+    LANEMALLOC_PTX_ATOM("release", operation, operands, first, second) \
+  } else if (how == order::acq_rel) {                                  \
+    LANEMALLOC_PTX_ATOM("acq_rel", operation, operands, first, second) \
+  } else {                                                             \
+    LANEMALLOC_PTX_ATOM("relaxed", operation, operands, first, second) \
+  }                                                                    \
+  return old
+
+namespace lanemalloc::detail {
+
+// NOLINTBEGIN(misc-const-correctness,bugprone-branch-clone): the checks do not see into asm
+struct nvptx_platform {
+  using mask = u32;
+
+  LANEMALLOC_INLINE static mask active_lanes() {
+    mask lanes = 0;
+    asm volatile("activemask.b32 %0;" : "=r"(lanes));
+    return lanes;
+  }
+  LANEMALLOC_INLINE static u32 lane() {
+    u32 index = 0;
+    asm("mov.u32 %0, %%laneid;" : "=r"(index));
+    return index;
+  }
+  LANEMALLOC_INLINE static mask ballot(mask lanes, bool vote) {
+    mask votes = 0;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, %2; }"
+                 : "=r"(votes)
+                 : "r"(vote ? 1U : 0U), "r"(lanes));
+    return votes;
+  }
+  LANEMALLOC_INLINE static mask match(mask lanes, u32 key) {
+    mask same = 0;
+    asm volatile("match.any.sync.b32 %0, %1, %2;" : "=r"(same) : "r"(key), "r"(lanes));
+    return same;
+  }
+  LANEMALLOC_INLINE static u32 shuffle(mask lanes, u32 value, u32 from) {
+    u32 theirs = 0;
+    asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, %3;"
+                 : "=r"(theirs)
+                 : "r"(value), "r"(from), "r"(lanes));
+    return theirs;
+  }
+  LANEMALLOC_INLINE static u32 reduce_or(mask lanes, u32 value) {
+    u32 all = 0;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm volatile("redux.sync.or.b32 %0, %1, %2;" : "=r"(all) : "r"(value), "r"(lanes));
+#else
+    if (lanes == ~0U) {
+      all = value;
+      for (u32 span = 1; span < 32; span *= 2) all |= shuffle(lanes, all, lane() ^ span);
+    } else {
+      for (mask rest = ballot(lanes, value != 0); rest != 0; rest &= rest - 1) {
+        all |= shuffle(lanes, value, lowest_bit(rest));
+      }
+    }
+#endif
+    return all;
+  }
+  LANEMALLOC_INLINE static void sync(mask lanes) {
+    asm volatile("bar.warp.sync %0;" : : "r"(lanes) : "memory");
+  }
+
+  template <class T>
+  LANEMALLOC_INLINE static T load(const T* word, order how, scope among = scope::device) {
+    T value = 0;
+    if (among == scope::system && how == order::acquire) {
+      LANEMALLOC_PTX_LOAD("acquire.sys")
+    } else if (among == scope::system) {
+      LANEMALLOC_PTX_LOAD("relaxed.sys")
+    } else if (how == order::acquire) {
+      LANEMALLOC_PTX_LOAD("acquire.gpu")
+    } else {
+      LANEMALLOC_PTX_LOAD("relaxed.gpu")
+    }
+    return value;
+  }
+  template <class T>
+  LANEMALLOC_INLINE static void store(T* word, T value, order how, scope among = scope::device) {
+    if (among == scope::system && how == order::release) {
+      LANEMALLOC_PTX_STORE("release.sys")
+    } else if (among == scope::system) {
+      LANEMALLOC_PTX_STORE("relaxed.sys")
+    } else if (how == order::release) {
+      LANEMALLOC_PTX_STORE("release.gpu")
+    } else {
+      LANEMALLOC_PTX_STORE("relaxed.gpu")
+    }
+  }
+  // Block scope lets the multiprocessor's own cache answer.
+  template <class T>
+  LANEMALLOC_INLINE static T peek(const T* word) {
+    T value = 0;
+    LANEMALLOC_PTX_LOAD("relaxed.cta")
+    return value;
+  }
+
+  template <class T>
+  LANEMALLOC_INLINE static T fetch_add(T* word, T value, order how) {
+    LANEMALLOC_PTX_UPDATE("add.u", "%0, [word], %2", value, value);
+  }
+  template <class T>
+  LANEMALLOC_INLINE static T fetch_or(T* word, T value, order how) {
+    LANEMALLOC_PTX_UPDATE("or.b", "%0, [word], %2", value, value);
+  }
+  template <class T>
+  LANEMALLOC_INLINE static T fetch_and(T* word, T value, order how) {
+    LANEMALLOC_PTX_UPDATE("and.b", "%0, [word], %2", value, value);
+  }
+  template <class T>
+  LANEMALLOC_INLINE static T exchange(T* word, T value, order how) {
+    LANEMALLOC_PTX_UPDATE("exch.b", "%0, [word], %2", value, value);
+  }
+  template <class T>
+  LANEMALLOC_INLINE static T compare_exchange(T* word, T expected, T value, order how) {
+    LANEMALLOC_PTX_UPDATE("cas.b", "%0, [word], %2, %3", expected, value);
+  }
+  template <class T>
+  LANEMALLOC_INLINE static T fetch_max(T* word, T value, order how) {
+    LANEMALLOC_PTX_UPDATE("max.u", "%0, [word], %2", value, value);
+  }
+
+  // The one-sided fence leaves the cache alone. It came with CUDA 12.8, for sm_90 and later.
+  LANEMALLOC_INLINE static void release_fence() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && defined(__CUDACC_VER_MAJOR__) && \
+    __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+    asm volatile("fence.release.gpu;" : : : "memory");
+#else
+    asm volatile("fence.acq_rel.gpu;" : : : "memory");
+#endif
+  }
+
+  LANEMALLOC_INLINE static u32 locality() {
+    u32 multiprocessor = 0;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
+    return multiprocessor;
+  }
+  LANEMALLOC_INLINE static u32 entropy() {
+    u32 cycles = 0;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(cycles));
+    return cycles + (locality() << 21) + (lane() << 16);
+  }
+  LANEMALLOC_INLINE static void pause(u32 ns) { asm volatile("nanosleep.u32 %0;" : : "r"(ns)); }
+};
+// NOLINTEND(misc-const-correctness,bugprone-branch-clone)
+
+}  // namespace lanemalloc::detail
+
+#undef LANEMALLOC_PTX
+#undef LANEMALLOC_PTX_LOAD
+#undef LANEMALLOC_PTX_STORE
+#undef LANEMALLOC_PTX_ATOM
+#undef LANEMALLOC_PTX_UPDATE

@@ -1,0 +1,69 @@
+// The lanes that are making one call together.
+//
+// A function that takes a wave must be called by all of its lanes, and a lane with nothing to do
+// passes `false` for its part. Lanes meet only in these operations, and none ever spins on another
+// lane of its own wave: on hardware that runs a wave in lockstep, that lane would never run.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+
+namespace lanemalloc::detail {
+
+template <class Platform>
+class wave {
+ public:
+  using mask = typename Platform::mask;
+
+  LANEMALLOC_INLINE static wave active() { return wave(Platform::active_lanes()); }
+  LANEMALLOC_INLINE static wave alone() { return wave(own_bit()); }
+
+  LANEMALLOC_INLINE static mask own_bit() { return mask{1} << Platform::lane(); }
+  // How many lanes of `group` come before the caller.
+  LANEMALLOC_INLINE static u32 rank_in(mask group) { return count_bits(group & (own_bit() - 1)); }
+
+  [[nodiscard]] LANEMALLOC_INLINE mask lanes() const { return lanes_; }
+  [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return count_bits(lanes_); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 rank() const { return rank_in(lanes_); }
+  [[nodiscard]] LANEMALLOC_INLINE bool leads() const { return rank() == 0; }
+
+  [[nodiscard]] LANEMALLOC_INLINE mask ballot(bool vote) const {
+    return Platform::ballot(lanes_, vote);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE bool any(bool vote) const { return ballot(vote) != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key) const { return Platform::match(lanes_, key); }
+  LANEMALLOC_INLINE void sync() const { Platform::sync(lanes_); }
+
+  [[nodiscard]] LANEMALLOC_INLINE u32 shuffle(u32 value, u32 from) const {
+    return Platform::shuffle(lanes_, value, from);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE u64 shuffle(u64 value, u32 from) const {
+    const u64 low = shuffle(static_cast<u32>(value), from);
+    return low | (u64{shuffle(static_cast<u32>(value >> 32), from)} << 32);
+  }
+  template <class T>
+  [[nodiscard]] LANEMALLOC_INLINE T from_leader(T value) const {
+    return shuffle(value, lowest_bit(lanes_));
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE u64 reduce_or(u64 value) const {
+    const u64 low = Platform::reduce_or(lanes_, static_cast<u32>(value));
+    return low | (u64{Platform::reduce_or(lanes_, static_cast<u32>(value >> 32))} << 32);
+  }
+  // Takes a step for each lane, so it is for slow paths.
+  template <class T, class Combine>
+  [[nodiscard]] LANEMALLOC_INLINE T fold(T value, Combine combine) const {
+    T all = from_leader(value);
+    for (mask rest = lanes_ & (lanes_ - 1); rest != 0; rest &= rest - 1) {
+      all = combine(all, shuffle(value, lowest_bit(rest)));
+    }
+    return all;
+  }
+
+ private:
+  LANEMALLOC_INLINE explicit wave(mask lanes) : lanes_(lanes) {}
+
+  mask lanes_;
+};
+
+}  // namespace lanemalloc::detail
