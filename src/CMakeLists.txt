@@ -1,0 +1,33 @@
+add_library(lanemalloc STATIC
+  driver/cuda_api.cpp
+  driver/cuda_binding.cpp
+  driver/cuda_context.cpp
+  driver/cuda_driver.cpp
+  driver/driver.cpp
+  driver/host_driver.cpp
+  runtime/c_api.cpp
+  runtime/census.cpp
+  runtime/heap.cpp
+  runtime/heap_link.cpp
+  runtime/heap_memory.cpp
+  runtime/heap_plan.cpp
+  runtime/option_table.cpp
+  runtime/service_thread.cpp
+  runtime/sizes.cpp)
+add_library(lanemalloc::lanemalloc ALIAS lanemalloc)
+
+target_include_directories(lanemalloc
+  PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE
+    ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_features(lanemalloc PUBLIC cxx_std_17 PRIVATE cxx_std_20)
+target_link_libraries(lanemalloc PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+
+# Each executable or shared library that links this gets a copy of its own, and the copies may be of
+# different versions: the dynamic linker must not mix them.
+set_target_properties(lanemalloc PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON)

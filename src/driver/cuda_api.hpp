@@ -1,0 +1,108 @@
+// The part of CUDA's driver API that lanemalloc uses, declared here so that building needs no
+// toolkit and running needs no driver. tests/runtime/cuda_declarations_test.cpp holds it to cuda.h.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace lanemalloc::detail::cuda {
+
+using result = int;
+using address = unsigned long long;
+using memory_handle = unsigned long long;
+using context = struct context_object*;
+using stream = struct stream_object*;
+
+constexpr result success = 0;
+constexpr result error_out_of_memory = 2;
+
+constexpr int attribute_virtual_memory = 102;
+constexpr int capture_mode_relaxed = 2;
+constexpr int granularity_minimum = 0;
+constexpr unsigned stream_non_blocking = 1;
+constexpr unsigned register_portable = 1;
+constexpr unsigned register_device_map = 2;
+
+// The defaults below describe plain read-write memory on the device `location::id`.
+struct location {
+  int type = 1;
+  int id = 0;
+};
+
+struct allocation_properties {
+  int type = 1;
+  int handle_types = 0;
+  location where;
+  void* win32_metadata = nullptr;
+  std::array<unsigned char, 8> flags{};
+};
+
+struct access_description {
+  location where;
+  int flags = 3;
+};
+
+// X(member, exported symbol, parameters). Every function returns `result`.
+// clang-format off
+#define LANEMALLOC_CUDA_FUNCTIONS(X)                                                              \
+  X(init, cuInit, unsigned)                                                                       \
+  X(get_error_name, cuGetErrorName, result, const char**)                                         \
+  X(device_get_count, cuDeviceGetCount, int*)                                                     \
+  X(device_get_attribute, cuDeviceGetAttribute, int*, int, int)                                   \
+  X(primary_context_retain, cuDevicePrimaryCtxRetain, context*, int)                              \
+  X(primary_context_release, cuDevicePrimaryCtxRelease_v2, int)                                   \
+  X(context_get_current, cuCtxGetCurrent, context*)                                               \
+  X(context_get_device, cuCtxGetDevice, int*)                                                     \
+  X(context_get_id, cuCtxGetId, context, unsigned long long*)                                     \
+  X(context_push, cuCtxPushCurrent_v2, context)                                                   \
+  X(context_pop, cuCtxPopCurrent_v2, context*)                                                    \
+  X(context_synchronize, cuCtxSynchronize, void)                                                  \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, int*)                               \
+  X(stream_create, cuStreamCreate, stream*, unsigned)                                             \
+  X(stream_destroy, cuStreamDestroy_v2, stream)                                                   \
+  X(stream_synchronize, cuStreamSynchronize, stream)                                              \
+  X(copy_to_device, cuMemcpyHtoDAsync_v2, address, const void*, std::size_t, stream)              \
+  X(copy_from_device, cuMemcpyDtoHAsync_v2, void*, address, std::size_t, stream)                  \
+  X(memory_get_info, cuMemGetInfo_v2, std::size_t*, std::size_t*)                                 \
+  X(memory_allocate, cuMemAlloc_v2, address*, std::size_t)                                        \
+  X(memory_free, cuMemFree_v2, address)                                                           \
+  X(host_register, cuMemHostRegister_v2, void*, std::size_t, unsigned)                            \
+  X(host_unregister, cuMemHostUnregister, void*)                                                  \
+  X(host_get_device_pointer, cuMemHostGetDevicePointer_v2, address*, void*, unsigned)             \
+  X(get_granularity, cuMemGetAllocationGranularity, std::size_t*, const allocation_properties*,   \
+    int)                                                                                          \
+  X(address_reserve, cuMemAddressReserve, address*, std::size_t, std::size_t, address,            \
+    unsigned long long)                                                                           \
+  X(address_free, cuMemAddressFree, address, std::size_t)                                         \
+  X(memory_create, cuMemCreate, memory_handle*, std::size_t, const allocation_properties*,        \
+    unsigned long long)                                                                           \
+  X(memory_release, cuMemRelease, memory_handle)                                                  \
+  X(memory_map, cuMemMap, address, std::size_t, std::size_t, memory_handle, unsigned long long)   \
+  X(memory_unmap, cuMemUnmap, address, std::size_t)                                               \
+  X(memory_set_access, cuMemSetAccess, address, std::size_t, const access_description*,           \
+    std::size_t)
+// clang-format on
+
+struct api {
+#define LANEMALLOC_DECLARE(member, symbol, ...) result (*member)(__VA_ARGS__) = nullptr;
+  LANEMALLOC_CUDA_FUNCTIONS(LANEMALLOC_DECLARE)
+#undef LANEMALLOC_DECLARE
+
+  [[nodiscard]] const char* error_name(result code) const noexcept;
+  // Throws `lanemalloc::error`, naming the call and the driver's error, unless `code` is success.
+  void check(result code, const char* call) const;
+};
+
+struct library {
+  bool installed = false;
+  const char* missing_symbol = nullptr;
+  api functions;
+
+  [[nodiscard]] bool usable() const { return installed && missing_symbol == nullptr; }
+};
+
+// Opens libcuda.so.1 on first use, without calling it. It stays open, and the result stays valid,
+// until the process ends, since heaps are also destroyed from exit handlers.
+const library& open_library() noexcept;
+
+}  // namespace lanemalloc::detail::cuda

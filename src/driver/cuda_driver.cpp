@@ -1,0 +1,183 @@
+// NVIDIA GPUs. Address ranges and mappings belong to the device, not to a context: the calls on
+// them need none to be current, and they outlive cudaDeviceReset. Everything else here belongs to
+// the bound context and must not be touched once that is gone.
+#include <algorithm>
+#include <lanemalloc/heap.hpp>
+#include <optional>
+#include <string>
+
+#include "driver/cuda_api.hpp"
+#include "driver/cuda_binding.hpp"
+#include "driver/cuda_context.hpp"
+#include "driver/driver.hpp"
+#include "driver/host_pages.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+using context_scope = cuda::binding::scope;
+
+class cuda_driver final : public driver {
+ public:
+  cuda_driver(const cuda::api& cu, int device) : cu_(cu), device_(device), context_(cu, device) {
+    const context_scope inside(context_);
+    inside.require();
+    int supported = 0;
+    cu_.check(cu_.device_get_attribute(&supported, cuda::attribute_virtual_memory, device),
+              "cuDeviceGetAttribute");
+    virtual_memory_ = supported != 0;
+    properties_.where.id = device;
+    if (virtual_memory_) {
+      cu_.check(cu_.get_granularity(&granule_, &properties_, cuda::granularity_minimum),
+                "cuMemGetAllocationGranularity");
+      granule_ = std::max(granule_, smallest_granule);
+    }
+    // Last, because the destructor does not run if this constructor throws.
+    cu_.check(cu_.stream_create(&stream_, cuda::stream_non_blocking), "cuStreamCreate");
+  }
+
+  // Errors are ignored: after a kernel's fault, or at exit, there is nothing left to give back.
+  ~cuda_driver() override {
+    if (virtual_memory_ && range_ != 0) cu_.address_free(range_, range_bytes_);
+    const context_scope inside(context_);
+    if (!inside.entered()) return;
+    if (!virtual_memory_ && range_ != 0) cu_.memory_free(range_);
+    if (registered_ != nullptr) cu_.host_unregister(registered_);
+    cu_.stream_destroy(stream_);
+  }
+
+  [[nodiscard]] int device() const noexcept override { return device_; }
+  [[nodiscard]] std::size_t granule() const noexcept override { return granule_; }
+  [[nodiscard]] bool maps_on_demand() const noexcept override { return virtual_memory_; }
+
+  memory_totals totals() override {
+    const context_scope inside(context_);
+    inside.require();
+    memory_totals totals;
+    cu_.check(cu_.memory_get_info(&totals.free, &totals.total), "cuMemGetInfo");
+    return totals;
+  }
+
+  device_address reserve(std::size_t bytes) override {
+    const context_scope inside(context_);
+    inside.require();
+    cuda::address start = 0;
+    if (virtual_memory_) {
+      cu_.check(cu_.address_reserve(&start, bytes, granule_, 0, 0), "cuMemAddressReserve");
+    } else {
+      // cuMemAlloc promises only 256-byte alignment.
+      cu_.check(cu_.memory_allocate(&start, bytes + granule_), "cuMemAlloc");
+    }
+    range_ = start;
+    range_bytes_ = bytes;
+    return (start + granule_ - 1) / granule_ * granule_;
+  }
+
+  // The pages are ours and only lent to the context. Memory from cuMemHostAlloc would vanish in a
+  // reset, under the service thread that polls it.
+  shared_memory make_mailbox(std::size_t bytes) override {
+    const context_scope inside(context_);
+    inside.require();
+    void* host = mailbox_.emplace(bytes, PROT_READ | PROT_WRITE).start();
+    // A forked child would otherwise share the pages copy-on-write, and the parent's next store
+    // could move them away from the ones that the device sees.
+    madvise(host, bytes, MADV_DONTFORK);
+    cu_.check(cu_.host_register(host, bytes, cuda::register_portable | cuda::register_device_map),
+              "cuMemHostRegister");
+    registered_ = host;
+    cuda::address device = 0;
+    cu_.check(cu_.host_get_device_pointer(&device, host, 0), "cuMemHostGetDevicePointer");
+    return {.host = host, .device = device};
+  }
+
+  map_status map(mapping& piece) noexcept override {
+    if (!virtual_memory_) return {};
+    cuda::memory_handle handle = 0;
+    const cuda::result created = cu_.memory_create(&handle, piece.bytes, &properties_, 0);
+    if (created != cuda::success) return status_of(created, "cuMemCreate");
+    const cuda::result mapped = cu_.memory_map(piece.address, piece.bytes, 0, handle, 0);
+    if (mapped != cuda::success) cu_.memory_release(handle);
+    piece.handle = handle;
+    return status_of(mapped, "cuMemMap");
+  }
+
+  map_status allow_access(device_address address, std::size_t bytes) noexcept override {
+    if (!virtual_memory_) return {};
+    const cuda::access_description access{.where = properties_.where};
+    return status_of(cu_.memory_set_access(address, bytes, &access, 1), "cuMemSetAccess");
+  }
+
+  void unmap(const mapping& piece) noexcept override {
+    if (!virtual_memory_) return;
+    cu_.memory_unmap(piece.address, piece.bytes);
+    cu_.memory_release(piece.handle);
+  }
+
+  void copy_to_device(device_address to, const void* from, std::size_t bytes) override {
+    const context_scope inside(context_);
+    inside.require();
+    cu_.check(cu_.copy_to_device(to, from, bytes, stream_), "cuMemcpyHtoDAsync");
+    cu_.check(cu_.stream_synchronize(stream_), "cuStreamSynchronize");
+  }
+
+  void copy_from_device(void* to, device_address from, std::size_t bytes) override {
+    const context_scope inside(context_);
+    inside.require();
+    cu_.check(cu_.copy_from_device(to, from, bytes, stream_), "cuMemcpyDtoHAsync");
+    cu_.check(cu_.stream_synchronize(stream_), "cuStreamSynchronize");
+  }
+
+  void wait_for_device() noexcept override {
+    const context_scope inside(context_);
+    if (inside.entered()) cu_.context_synchronize();
+  }
+
+ private:
+  [[nodiscard]] map_status status_of(cuda::result code, const char* call) const noexcept {
+    if (code == cuda::success) return {};
+    return {.call = call,
+            .error = cu_.error_name(code),
+            .exhausted = code == cuda::error_out_of_memory};
+  }
+
+  const cuda::api& cu_;
+  int device_;
+  cuda::binding context_;
+  bool virtual_memory_ = false;
+  cuda::allocation_properties properties_;
+  std::size_t granule_ = smallest_granule;
+  cuda::stream stream_ = nullptr;
+  cuda::address range_ = 0;
+  std::size_t range_bytes_ = 0;
+  std::optional<host_pages> mailbox_;
+  void* registered_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<driver> open_cuda_driver(int device) {
+  const auto no_gpu = [device](const std::string& reason) -> std::unique_ptr<driver> {
+    if (device == default_device) return nullptr;
+    throw error("lanemalloc: cannot use GPU " + std::to_string(device) + ": " + reason);
+  };
+
+  const cuda::library& library = cuda::open_library();
+  if (!library.installed) return no_gpu("no NVIDIA driver (libcuda.so.1) is installed");
+  // Kernels do run on such a driver, so a heap in host memory would be no substitute.
+  if (library.missing_symbol != nullptr) {
+    throw error(std::string("lanemalloc: the NVIDIA driver has no ") + library.missing_symbol +
+                "; one for CUDA 12.0 or later is needed");
+  }
+  const cuda::api& cu = library.functions;
+  if (const cuda::result started = cu.init(0); started != cuda::success) {
+    return no_gpu(std::string("cuInit failed with ") + cu.error_name(started));
+  }
+  int count = 0;
+  cu.check(cu.device_get_count(&count), "cuDeviceGetCount");
+  if (count == 0 || device >= count) return no_gpu("the driver lists " + std::to_string(count));
+
+  if (device == default_device) device = current_cuda_context().value_or(cuda_context{}).device;
+  return std::make_unique<cuda_driver>(cu, device);
+}
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,89 @@
+// What a heap needs of the machine that it lives on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace lanemalloc::detail {
+
+// An address as the device sees it. The host must not dereference it.
+using device_address = std::uintptr_t;
+
+// What NVIDIA's GPUs map. Other devices use it too, so that a limit means the same everywhere.
+constexpr std::size_t smallest_granule = std::size_t{2} << 20;
+
+// The outcome of a call that the service thread makes, where there is nobody to throw to.
+struct map_status {
+  const char* call = nullptr;  // the driver function that failed, if any
+  const char* error = nullptr;
+  bool exhausted = false;  // it failed only because the device has no more memory
+
+  [[nodiscard]] bool ok() const { return call == nullptr; }
+};
+
+// One piece of physical memory at one address. It can only be unmapped whole.
+struct mapping {
+  device_address address = 0;
+  std::size_t bytes = 0;
+  std::uint64_t handle = 0;  // the driver's own
+};
+
+// Zeroed host memory that the device reads and writes in place.
+struct shared_memory {
+  void* host = nullptr;
+  device_address device = 0;
+};
+
+struct memory_totals {
+  std::size_t free = 0;
+  std::size_t total = 0;
+};
+
+// One heap's connection to one device. It owns the heap's address range and its mailbox, and frees
+// them when it is destroyed; every mapping must have been unmapped by then. Members that are not
+// noexcept throw `lanemalloc::error`. Only `wait_for_device` and the destructor wait for kernels.
+class driver {
+ public:
+  driver() = default;
+  driver(const driver&) = delete;
+  driver& operator=(const driver&) = delete;
+  virtual ~driver() = default;
+
+  // A CUDA ordinal, or `host_device`.
+  [[nodiscard]] virtual int device() const noexcept = 0;
+  // Every reserved or mapped range starts and ends on a multiple of this: a power of two, and at
+  // least `smallest_granule`.
+  [[nodiscard]] virtual std::size_t granule() const noexcept = 0;
+  // If false, `reserve` takes physical memory for the whole range at once, and mapping is a no-op.
+  [[nodiscard]] virtual bool maps_on_demand() const noexcept = 0;
+  [[nodiscard]] virtual memory_totals totals() = 0;
+
+  // Each is called once.
+  [[nodiscard]] virtual device_address reserve(std::size_t bytes) = 0;
+  [[nodiscard]] virtual shared_memory make_mailbox(std::size_t bytes) = 0;
+
+  // These three work on any thread, while a kernel waits for them and whatever the program's own
+  // threads are doing. Mapped memory has arbitrary contents, and is unusable until `allow_access`,
+  // which may cover several adjacent mappings.
+  [[nodiscard]] virtual map_status map(mapping& piece) noexcept = 0;
+  [[nodiscard]] virtual map_status allow_access(device_address address,
+                                                std::size_t bytes) noexcept = 0;
+  virtual void unmap(const mapping& piece) noexcept = 0;
+
+  // Complete when they return. Addresses and sizes are multiples of 8.
+  virtual void copy_to_device(device_address to, const void* from, std::size_t bytes) = 0;
+  virtual void copy_from_device(void* to, device_address from, std::size_t bytes) = 0;
+
+  // Returns once no work that was started earlier can touch the heap.
+  virtual void wait_for_device() noexcept = 0;
+};
+
+// `device` is a CUDA ordinal, `default_device` or `host_device`.
+std::unique_ptr<driver> open_driver(int device);
+
+std::unique_ptr<driver> open_host_driver();
+// Null if `device` is `default_device` and the process can use no GPU.
+std::unique_ptr<driver> open_cuda_driver(int device);
+
+}  // namespace lanemalloc::detail

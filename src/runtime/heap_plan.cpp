@@ -1,0 +1,80 @@
+#include "runtime/heap_plan.hpp"
+
+#include <algorithm>
+#include <lanemalloc/heap.hpp>
+#include <string>
+
+#include "runtime/sizes.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+constexpr std::uint64_t start_bytes = 16 * mebibyte;
+
+[[noreturn]] void refuse(const std::string& reason) { throw error("lanemalloc: " + reason); }
+
+// A region that cannot grow takes its memory from the program for good. So it is as large as the
+// user said, short of filling the device, and otherwise leaves most of the memory alone.
+std::uint64_t fixed_region_bytes(bool limit_given, std::uint64_t limit, std::uint64_t reserve,
+                                 std::uint64_t free) {
+  if (limit_given) return std::max(reserve, std::min(limit, free / 8 * 7));
+  return reserve != 0 ? std::max(reserve, start_bytes) : free / 4;
+}
+
+}  // namespace
+
+u32 footprint::pages_within(std::uint64_t bytes) const {
+  u32 pages = 0;
+  for (u32 step = max_pages; step != 0; step /= 2) {
+    if (pages + step <= max_pages && total(pages + step) <= bytes) pages += step;
+  }
+  return pages - pages % filled(1);
+}
+
+heap_plan plan_heap(const settings& chosen, driver& device) {
+  const std::uint64_t granule = device.granule();
+  const footprint cost(granule);
+  const memory_totals memory = device.totals();
+  const std::uint64_t most = std::min(memory.total, cost.total(max_pages));
+
+  std::uint64_t limit = chosen.limit ? chosen.limit->on_device_with(memory.total) : most;
+  const std::uint64_t reserve = chosen.reserve ? chosen.reserve->on_device_with(memory.total) : 0;
+  if (reserve > most) {
+    refuse("reserve (" + format_size(reserve) + ") is more than a heap on this device can have (" +
+           format_size(most) + "); lower LANEMALLOC_RESERVE or the `reserve` option");
+  }
+  if (reserve > limit) {
+    refuse("reserve (" + format_size(reserve) + ") is above limit (" + format_size(limit) +
+           "); see LANEMALLOC_RESERVE and LANEMALLOC_LIMIT, or the options of those names");
+  }
+  // A fixed region gives up one granule to its alignment.
+  const std::uint64_t slack = device.maps_on_demand() ? 0 : granule;
+  const std::uint64_t smallest = cost.total(1) + slack;
+  if (limit < smallest) {
+    refuse("limit (" + format_size(limit) + ") is too small: a heap needs at least " +
+           format_size(smallest) + "; raise LANEMALLOC_LIMIT or the `limit` option");
+  }
+  limit = std::min(limit, most);
+
+  if (!device.maps_on_demand()) {
+    const std::uint64_t region =
+        fixed_region_bytes(chosen.limit.has_value(), limit, reserve, memory.free);
+    const u32 pages = cost.pages_within(std::max(region, smallest) - slack);
+    return {.limit_bytes = cost.total(pages),
+            .least_pages = pages,
+            .start_pages = pages,
+            .ceiling_pages = pages,
+            .range_pages = pages};
+  }
+
+  const auto pages_near = [&](std::uint64_t bytes) {
+    return cost.pages_within(std::clamp<std::uint64_t>(round_up(bytes, granule), smallest, limit));
+  };
+  return {.limit_bytes = limit / granule * granule,
+          .least_pages = pages_near(reserve),
+          .start_pages = pages_near(std::max(reserve, start_bytes)),
+          .ceiling_pages = cost.pages_within(limit),
+          .range_pages = cost.pages_within(most)};
+}
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,152 @@
+#include "runtime/service_thread.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <lanemalloc/heap.hpp>
+#include <map>
+#include <mutex>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace lanemalloc::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+
+// A device cannot wake a thread, so the thread polls. Requests come in bursts: it spins for a while
+// after one, and then sleeps for a fraction of the time that it has been idle.
+constexpr clock::duration spin_time = 2ms;
+constexpr clock::duration longest_sleep = 2ms;
+constexpr int idle_time_per_sleep = 32;
+
+// A new thread inherits its maker's mask. Blocking first leaves no moment in which it could take a
+// signal that the program meant for one of its own threads.
+class signals_blocked {
+ public:
+  signals_blocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &outer_);
+  }
+  signals_blocked(const signals_blocked&) = delete;
+  signals_blocked& operator=(const signals_blocked&) = delete;
+  ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &outer_, nullptr); }
+
+ private:
+  sigset_t outer_{};
+};
+
+}  // namespace
+
+// `mutex_` is never held across a driver call, by this thread or by any other, so no heap's
+// creation or destruction can delay another's growth.
+class service_thread {
+ public:
+  service_thread() {
+    const signals_blocked inherited;
+    try {
+      thread_ = std::thread([this] { run(); });
+    } catch (const std::system_error& failure) {
+      throw error(std::string("lanemalloc: cannot start the service thread: ") + failure.what());
+    }
+    pthread_setname_np(thread_.native_handle(), "lanemalloc");
+  }
+  service_thread(const service_thread&) = delete;
+  service_thread& operator=(const service_thread&) = delete;
+
+  ~service_thread() {
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+    }
+    wake_.notify_one();
+    thread_.join();
+  }
+
+  void add(service_client& client) {
+    const std::scoped_lock lock(mutex_);
+    clients_.push_back(&client);
+    last_work_ = clock::now();  // a new heap's first kernel is likely to follow, and to grow it
+    wake_.notify_one();
+  }
+
+  void remove(service_client& client) {
+    std::unique_lock lock(mutex_);
+    std::erase(clients_, &client);
+    served_.wait(lock, [&] { return serving_ != &client; });
+  }
+
+ private:
+  void run() {
+    std::unique_lock lock(mutex_);
+    for (serve_each(lock); !stopping_; serve_each(lock)) {
+      const clock::duration idle = clock::now() - last_work_;
+      if (idle < spin_time) {
+        lock.unlock();
+        std::this_thread::yield();
+        lock.lock();
+      } else {
+        wake_.wait_for(lock, std::min(idle / idle_time_per_sleep, longest_sleep));
+      }
+    }
+  }
+
+  // The list can change while the lock is dropped. At worst one client then waits for the next
+  // pass.
+  void serve_each(std::unique_lock<std::mutex>& lock) {
+    // NOLINTNEXTLINE(modernize-loop-convert): iterators would not survive the change.
+    for (std::size_t index = 0; index < clients_.size(); ++index) {
+      service_client* client = serving_ = clients_[index];
+      lock.unlock();
+      const bool worked = client->serve();
+      lock.lock();
+      serving_ = nullptr;
+      served_.notify_all();
+      if (worked) last_work_ = clock::now();
+    }
+  }
+
+  std::mutex mutex_;  // guards all below but `thread_`
+  std::condition_variable wake_;
+  std::condition_variable served_;
+  std::vector<service_client*> clients_;
+  service_client* serving_ = nullptr;
+  clock::time_point last_work_ = clock::now();
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+namespace {
+
+std::shared_ptr<service_thread> thread_for(int device) {
+  struct registry {
+    std::mutex mutex;
+    std::map<int, std::weak_ptr<service_thread>> threads;
+  };
+  // Never destroyed: an exit handler may still make a heap.
+  static auto* const all = new registry;
+
+  const std::scoped_lock lock(all->mutex);
+  std::weak_ptr<service_thread>& slot = all->threads[device];
+  std::shared_ptr<service_thread> thread = slot.lock();
+  if (!thread) slot = thread = std::make_shared<service_thread>();
+  return thread;
+}
+
+}  // namespace
+
+service_registration::service_registration(int device, service_client& client)
+    : thread_(thread_for(device)), client_(&client) {
+  thread_->add(client);
+}
+
+service_registration::~service_registration() { thread_->remove(*client_); }
+
+}  // namespace lanemalloc::detail
