@@ -34,7 +34,7 @@ void count_page(const page_record& record, census& into) {
 census take_census(driver& device, device_address base, u32 mapped_pages) {
   const heap_map map(reinterpret_cast<void*>(base));
 
-  // Only the counters, which come first, are copied; the rest of the block is never touched.
+  // Most of the block lies beyond the counters, and is neither copied nor touched.
   const auto header = std::make_unique_for_overwrite<control>();
   device.copy_from_device(header.get(), reinterpret_cast<device_address>(map.header()),
                           offsetof(control, source_state));

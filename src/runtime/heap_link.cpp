@@ -56,8 +56,8 @@ void heap_link::grow(growth_request request) {
     // Relaxed: the release below publishes it.
     growths_.fetch_add(1, std::memory_order_relaxed);
     // Pairs with the device's acquire of the ledger, and with the one in `mapped_pages`.
-    host_platform::store<order::release, scope::system>(&box_->figures.mapped_pages,
-                                                        memory_->pages());
+    host_platform::store(&box_->figures.mapped_pages, memory_->pages(), order::release,
+                         scope::system);
   } else if (!status.exhausted && !failure_reported_) {
     failure_reported_ = true;
     std::fprintf(stderr,
@@ -70,7 +70,7 @@ void heap_link::grow(growth_request request) {
 void heap_link::report_timeout() noexcept {
   // Relaxed: the flag carries no data.
   if (timeout_reported_ ||
-      host_platform::load<order::relaxed, scope::system>(&box_->figures.gave_up) == 0) {
+      host_platform::load(&box_->figures.gave_up, order::relaxed, scope::system) == 0) {
     return;
   }
   timeout_reported_ = true;
@@ -82,7 +82,7 @@ void heap_link::report_timeout() noexcept {
 
 u32 heap_link::mapped_pages() const {
   // Pairs with the release in `grow`.
-  return host_platform::load<order::acquire, scope::system>(&box_->figures.mapped_pages);
+  return host_platform::load(&box_->figures.mapped_pages, order::acquire, scope::system);
 }
 
 // Relaxed: ordered by the caller's earlier `mapped_pages`.
