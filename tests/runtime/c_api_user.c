@@ -1,0 +1,35 @@
+/* A user of the C API, compiled as C. Each function returns 0, or the line of a failed check. */
+#include <lanemalloc/lanemalloc.h>
+#include <string.h>
+
+#define CHECK(condition) \
+  if (!(condition)) return __LINE__
+
+int c_makes_and_reads_a_heap(void) {
+  const lanemalloc_option options[] = {{"limit", "64 MiB"}, {"reserve", "32m"}};
+  lanemalloc_heap* heap = lanemalloc_heap_create(LANEMALLOC_HOST_MEMORY, options, 2);
+  lanemalloc_statistics stats;
+  int device = 0;
+  CHECK(heap != NULL);
+  CHECK(lanemalloc_heap_handle(heap) != NULL);
+  CHECK(lanemalloc_heap_device(heap, &device) == 0 && device == LANEMALLOC_HOST_MEMORY);
+  CHECK(lanemalloc_heap_stats(heap, &stats, sizeof stats) == 0);
+  CHECK(stats.limit_bytes == UINT64_C(64) << 20 && stats.mapped_bytes == UINT64_C(32) << 20);
+  lanemalloc_heap_destroy(heap);
+  return 0;
+}
+
+int c_is_told_what_went_wrong(void) {
+  const lanemalloc_option bad = {"limit", "plenty"};
+  const lanemalloc_option no_value = {"limit", NULL};
+  lanemalloc_statistics stats;
+  CHECK(lanemalloc_heap_create(LANEMALLOC_HOST_MEMORY, &bad, 1) == NULL);
+  CHECK(strstr(lanemalloc_last_error(), "lanemalloc: bad value \"plenty\" for limit") != NULL);
+  CHECK(lanemalloc_heap_create(LANEMALLOC_HOST_MEMORY, &no_value, 1) == NULL);
+  CHECK(lanemalloc_heap_create(LANEMALLOC_HOST_MEMORY, NULL, 1) == NULL);
+  CHECK(lanemalloc_heap_handle(NULL) == NULL);
+  CHECK(lanemalloc_heap_stats(NULL, &stats, sizeof stats) == -1);
+  CHECK(strstr(lanemalloc_last_error(), "`heap` is NULL") != NULL);
+  lanemalloc_heap_destroy(NULL);
+  return 0;
+}

@@ -1,0 +1,79 @@
+// Holds driver/cuda_api.hpp to the toolkit's cuda.h.
+#include <cuda.h>
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <type_traits>
+
+#include "driver/cuda_api.hpp"
+
+namespace {
+
+namespace ours = lanemalloc::detail::cuda;
+
+// The type that cuda_api.hpp has in place of one of cuda.h's.
+template <class T>
+struct counterpart {
+  using type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+};
+template <class T>
+using counterpart_t = counterpart<T>::type;
+
+template <class T>
+struct counterpart<T*> : std::type_identity<counterpart_t<T>*> {};
+template <class T>
+struct counterpart<const T> : std::type_identity<const counterpart_t<T>> {};
+template <class Result, class... Parameters>
+struct counterpart<Result(Parameters...)>
+    : std::type_identity<counterpart_t<Result>(counterpart_t<Parameters>...)> {};
+template <>
+struct counterpart<void> : std::type_identity<void> {};
+template <>
+struct counterpart<CUcontext> : std::type_identity<ours::context> {};
+template <>
+struct counterpart<CUstream> : std::type_identity<ours::stream> {};
+template <>
+struct counterpart<CUmemAllocationProp> : std::type_identity<ours::allocation_properties> {};
+template <>
+struct counterpart<CUmemAccessDesc> : std::type_identity<ours::access_description> {};
+
+#define LANEMALLOC_SPELLING(symbol) #symbol
+
+// cuda.h renames a function that has a later version, so a name that it leaves alone is current.
+TEST(cuda_declarations, functions_have_the_same_symbols_and_types) {
+#define LANEMALLOC_COMPARE(member, symbol, ...)                                                   \
+  static_assert(std::is_same_v<counterpart_t<decltype(&(symbol))>, decltype(ours::api::member)>); \
+  EXPECT_STREQ(#symbol, LANEMALLOC_SPELLING(symbol));
+  LANEMALLOC_CUDA_FUNCTIONS(LANEMALLOC_COMPARE)
+}
+
+TEST(cuda_declarations, constants_have_the_same_values) {
+  EXPECT_EQ(ours::success, int{CUDA_SUCCESS});
+  EXPECT_EQ(ours::error_out_of_memory, int{CUDA_ERROR_OUT_OF_MEMORY});
+  EXPECT_EQ(ours::attribute_virtual_memory,
+            int{CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED});
+  EXPECT_EQ(ours::capture_mode_relaxed, int{CU_STREAM_CAPTURE_MODE_RELAXED});
+  EXPECT_EQ(ours::granularity_minimum, int{CU_MEM_ALLOC_GRANULARITY_MINIMUM});
+  EXPECT_EQ(ours::stream_non_blocking, unsigned{CU_STREAM_NON_BLOCKING});
+  EXPECT_EQ(ours::register_portable, unsigned{CU_MEMHOSTREGISTER_PORTABLE});
+  EXPECT_EQ(ours::register_device_map, unsigned{CU_MEMHOSTREGISTER_DEVICEMAP});
+}
+
+template <class Ours, class Theirs>
+bool same_bytes(const Ours& a, const Theirs& b) {
+  static_assert(sizeof a == sizeof b && std::has_unique_object_representations_v<Ours>);
+  return std::memcmp(&a, &b, sizeof a) == 0;
+}
+
+TEST(cuda_declarations, structures_have_the_same_bytes) {
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = 5;
+  EXPECT_TRUE(same_bytes(ours::allocation_properties{.where = {.id = 5}}, properties));
+
+  const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  EXPECT_TRUE(same_bytes(ours::access_description{.where = {.id = 5}}, access));
+}
+
+}  // namespace

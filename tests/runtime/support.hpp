@@ -1,0 +1,111 @@
+// What the runtime's tests share.
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <cstddef>
+#include <cstdlib>
+#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/lanemalloc.hpp>
+#include <lanemalloc/link/protocol.hpp>
+#include <lanemalloc/platform/host.hpp>
+#include <string>
+#include <thread>
+
+namespace lanemalloc::test {
+
+constexpr std::size_t mib = std::size_t{1} << 20;
+
+// The message of the `error` that `action` throws.
+template <class Action>
+std::string error_from(Action action) {
+  try {
+    action();
+  } catch (const error& thrown) {
+    EXPECT_THAT(thrown.what(), testing::StartsWith("lanemalloc: "));
+    return thrown.what();
+  }
+  return "nothing was thrown";
+}
+
+inline std::string error_making(const options& settings) {
+  return error_from([&] { const heap made(settings); });
+}
+
+template <class Condition>
+bool eventually(Condition condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return true;
+}
+
+// Keeps the developer's own settings out of a test, and the test's out of the next.
+class clean_environment : public testing::Test {
+ protected:
+  clean_environment() { clear(); }
+  ~clean_environment() override { clear(); }
+
+ private:
+  static void clear() {
+    unsetenv("LANEMALLOC_LIMIT");
+    unsetenv("LANEMALLOC_RESERVE");
+  }
+};
+
+// Speaks the link protocol by hand, to a heap in memory that the CPU can reach, so that a test
+// chooses the exact request. Sizes are bytes of pages, without metadata.
+class scripted_device {
+ public:
+  explicit scripted_device(const heap& owner) {
+    const detail::control* header = detail::heap_map(owner.ref().handle()).header();
+    box_ = reinterpret_cast<const detail::link_state*>(header->source_state)->box;
+  }
+
+  // Pairs with the host's release of the ledger.
+  [[nodiscard]] std::size_t mapped() const {
+    return std::size_t{platform::load(&box_->figures.mapped_pages, detail::order::acquire)} *
+           detail::page_bytes;
+  }
+  [[nodiscard]] std::size_t ceiling() const {
+    return std::size_t{box_->figures.ceiling_pages} * detail::page_bytes;
+  }
+
+  // Returns what is mapped afterwards.
+  std::size_t grow(std::size_t least, std::size_t wanted = 0) {
+    const detail::growth_request request{static_cast<detail::u32>(detail::pages_for(least)),
+                                         static_cast<detail::u32>(detail::pages_for(wanted))};
+    EXPECT_EQ(call(static_cast<detail::u32>(detail::link_opcode::grow), request),
+              detail::rpc::status::ok);
+    return mapped();
+  }
+
+  detail::rpc::status call(detail::u32 opcode, detail::growth_request request) {
+    const detail::rpc::channel channel(box_->channel, detail::link_port_count);
+    constexpr detail::u32 lane = 37;
+    detail::rpc::port& port = *channel.at(0);
+    port.lanes = detail::bit_at(lane);
+    port.opcode = opcode;
+    port.packets[lane].put(request);
+    // The release and the acquire pair with those in rpc::serve.
+    const detail::u32 turn = platform::load(channel.request(0), detail::order::relaxed) + 1;
+    platform::store(channel.request(0), turn, detail::order::release);
+    const bool answered = eventually(
+        [&] { return platform::load(channel.reply(0), detail::order::acquire) == turn; });
+    return answered ? port.result : detail::rpc::status::timed_out;
+  }
+
+  // Relaxed: the flag carries no data.
+  void give_up() { platform::store(&box_->figures.gave_up, 1U, detail::order::relaxed); }
+
+ private:
+  using platform = detail::host_platform;
+
+  detail::mailbox* box_ = nullptr;
+};
+
+}  // namespace lanemalloc::test
