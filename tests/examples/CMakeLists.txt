@@ -1,0 +1,15 @@
+# Each example checks its own result, and says so by its exit status.
+
+add_test(NAME examples.demo_on_cpu COMMAND lanemalloc_demo --cpu --vertices 20000)
+set_tests_properties(examples.demo_on_cpu PROPERTIES LABELS cpu TIMEOUT 120)
+
+if(LANEMALLOC_HAS_CUDA)
+  foreach(example drop_in explicit_api)
+    add_test(NAME examples.${example} COMMAND ${example})
+    set_tests_properties(examples.${example} PROPERTIES
+      LABELS gpu
+      RESOURCE_LOCK gpu
+      SKIP_REGULAR_EXPRESSION "driver version is insufficient;no CUDA-capable device"
+      TIMEOUT 120)
+  endforeach()
+endif()
