@@ -1,0 +1,26 @@
+find_package(nlohmann_json 3 REQUIRED)
+
+add_library(lanemalloc_bench_support STATIC
+  measurement.cpp process.cpp report.cpp trial.cpp workload.cpp)
+target_include_directories(lanemalloc_bench_support
+  PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
+  PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(lanemalloc_bench_support
+  PRIVATE lanemalloc::lanemalloc fmt::fmt-header-only nlohmann_json::nlohmann_json)
+
+add_executable(lanemalloc_bench main.cpp)
+set_target_properties(lanemalloc_bench PROPERTIES OUTPUT_NAME bench)
+target_link_libraries(lanemalloc_bench PRIVATE
+  lanemalloc_bench_support CLI11::CLI11 fmt::fmt-header-only)
+
+if(LANEMALLOC_HAS_CUDA)
+  # One source, a program for each allocator. `bench` finds them beside itself.
+  foreach(allocator lanemalloc cuda floor)
+    add_executable(bench-${allocator} worker/main.cu)
+    target_link_libraries(bench-${allocator} PRIVATE lanemalloc_bench_support)
+    add_dependencies(lanemalloc_bench bench-${allocator})
+  endforeach()
+  target_link_libraries(bench-lanemalloc PRIVATE lanemalloc::override)
+  target_compile_definitions(bench-lanemalloc PRIVATE BENCH_LANEMALLOC)
+  target_compile_definitions(bench-floor PRIVATE BENCH_FLOOR)
+endif()

@@ -1,0 +1,99 @@
+// Runs each workload on each allocator, a process each, and prints them side by side.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "process.hpp"
+#include "report.hpp"
+
+namespace bench {
+namespace {
+
+struct settings {
+  std::vector<std::string> workloads;
+  std::vector<std::string> allocators = {"floor", "cuda", "lanemalloc"};
+  unsigned seconds = 20;
+  bool json = false;
+  std::string workers = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+};
+
+std::vector<workload> chosen_workloads(const settings& chosen) {
+  std::vector<workload> workloads;
+  workloads.reserve(chosen.workloads.size());
+  for (const std::string& text : chosen.workloads) workloads.push_back(parse_workload(text));
+  if (workloads.empty()) {
+    for (const auto& standard : standard_workloads()) {
+      workloads.push_back(parse_workload(standard.name));
+    }
+  }
+  return workloads;
+}
+
+// Says which GPU will be measured, or why none will.
+bool announce_gpu(const settings& chosen) {
+  const std::filesystem::path worker = worker_path(chosen.workers, chosen.allocators.front());
+  if (!std::filesystem::exists(worker)) {
+    fmt::print(stderr, "Nothing to measure: no {}, which is built with nvcc.\n", worker.string());
+    return false;
+  }
+  const process_result answer = run_process(worker, name_the_gpu, {}, 60);
+  if (answer.status == no_gpu_status) {
+    fmt::print(stderr, "Nothing to measure: there is no usable GPU. CUDA says: {}", answer.errors);
+    return false;
+  }
+  if (answer.status != 0) {
+    throw std::runtime_error(
+        fmt::format("{} ended with status {}. {}", worker.string(), answer.status, answer.errors));
+  }
+  fmt::print(chosen.json ? stderr : stdout, "{}", answer.output);
+  return true;
+}
+
+int run(const settings& chosen) {
+  const std::vector<workload> workloads = chosen_workloads(chosen);
+  if (!announce_gpu(chosen)) return 0;
+
+  const table layout(workloads, chosen.allocators, chosen.seconds);
+  if (!chosen.json) fmt::print("{}", layout.header());
+  bool passed = true;
+  for (const workload& work : workloads) {
+    std::vector<trial> trials;
+    for (const std::string& allocator : chosen.allocators) {
+      // The floor never runs out, so it has no share of a heap to report.
+      if (allocator == "floor" && work.kind == pattern::fill) continue;
+      trials.push_back(run_trial(chosen.workers, allocator, work, chosen.seconds));
+      passed = passed && fault_of(work, trials.back()).empty();
+      if (chosen.json) fmt::print("{}", json_line(work, trials.back()));
+    }
+    if (!chosen.json) fmt::print("{}", layout.row(work, trials));
+    std::fflush(stdout);
+  }
+  return passed ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) try {
+  bench::settings chosen;
+  CLI::App app("Times lanemalloc beside CUDA's heap and the floor, and checks what they return.");
+  app.add_option("workloads", chosen.workloads, "Default: all the standard ones");
+  app.add_option("-a,--allocators", chosen.allocators, "Separated by commas; default: all")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"floor", "cuda", "lanemalloc"}));
+  app.add_option("-t,--time-limit", chosen.seconds, "Seconds for one workload on one allocator")
+      ->check(CLI::Range(1U, 86'400U))
+      ->capture_default_str();
+  app.add_flag("--json", chosen.json, "Print a line of JSON for each, and no table");
+  app.add_option("--workers", chosen.workers,
+                 "Where the bench-* programs are; default: beside this")
+      ->check(CLI::ExistingDirectory);
+  app.footer(bench::workload_help());
+  CLI11_PARSE(app, argc, argv);
+  return bench::run(chosen);
+} catch (const std::exception& failure) {
+  std::fprintf(stderr, "bench: %s\n", failure.what());
+  return 2;
+}

@@ -1,0 +1,36 @@
+// What a worker process reports, and the JSON that carries it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+// Times are in microseconds, and all but the first round's are medians over the rounds.
+struct measurement {
+  std::uint32_t rounds = 0;
+  double total_us = 0;
+  double malloc_us = 0;  // zero, like free_us, where one kernel does both
+  double free_us = 0;
+  double first_us = 0;  // the first kernel that allocates, from an empty heap
+  std::uint64_t nulls = 0;
+  std::uint64_t corrupt = 0;
+  // As requested. For scratch and churn, an upper estimate from the threads that can run at once.
+  std::uint64_t peak_live_bytes = 0;
+  std::uint64_t mapped_bytes = 0;       // lanemalloc: at the end, metadata included
+  std::vector<double> filled_percent;   // fill: the share of the heap granted in each phase
+  std::uint64_t idle_device_bytes = 0;  // idle: how far the card's free memory fell
+  double idle_core_percent = 0;         // idle: the CPU time of the whole process
+};
+
+std::string to_json_text(const measurement& result);
+
+// Throws std::exception where the text is not one.
+measurement parse_measurement(const std::string& json);
+
+// A worker given this argument prints the GPU's name, or ends with this status if there is none.
+inline constexpr const char* name_the_gpu = "--gpu";
+inline constexpr int no_gpu_status = 77;
+
+}  // namespace bench

@@ -1,0 +1,79 @@
+// The kernels that call the allocator. A block's key is its thread's index plus `first_key`.
+#pragma once
+
+#include "blocks.cuh"
+
+#ifdef BENCH_FLOOR
+#include "floor_heap.cuh"
+#else
+#include "plain_heap.cuh"
+#endif
+
+namespace bench {
+
+constexpr std::uint32_t churn_blocks = 4;
+
+static __global__ void allocate_batch(shape grid, size_picker size_of, std::uint32_t first_key,
+                                      void** blocks) {
+  const std::uint32_t thread = thread_index();
+  if (takes_part(grid, thread)) blocks[thread] = heap::allocate(size_of(first_key + thread));
+}
+
+static __global__ void release_batch(shape grid, void* const* blocks) {
+  std::uint32_t owner = thread_index();
+  if (owner >= grid.threads) return;
+  // An odd stride permutes a power of two of threads.
+  if (grid.stride != 1) owner = owner * grid.stride & (grid.threads - 1);
+  if (takes_part(grid, owner) && blocks[owner] != nullptr) heap::release(blocks[owner]);
+}
+
+static __global__ void use_scratch(shape grid, size_picker size_of, tally* totals) {
+  const std::uint32_t thread = thread_index();
+  if (!takes_part(grid, thread)) return;
+  for (std::uint32_t step = 0; step < grid.steps; ++step) {
+    const std::uint32_t key = thread * grid.steps + step;
+    const std::uint32_t bytes = size_of(key);
+    void* block = heap::allocate(bytes);
+    if (block == nullptr) {
+      atomicAdd(&totals->nulls, word{1});
+      continue;
+    }
+    mark_ends(block, bytes, key);
+    check_ends(block, bytes, key, totals);
+    heap::release(block);
+  }
+}
+
+struct held_block {
+  void* start = nullptr;
+  std::uint32_t bytes = 0;
+};
+
+// Each step frees the oldest block and allocates another; the last few steps only free.
+static __global__ void churn(shape grid, size_picker size_of, tally* totals) {
+  const std::uint32_t thread = thread_index();
+  if (!takes_part(grid, thread)) return;
+  held_block held[churn_blocks];
+  for (std::uint32_t lap = 0; lap < grid.steps + churn_blocks; lap += churn_blocks) {
+#pragma unroll  // keeps `held` in registers
+    for (std::uint32_t place = 0; place < churn_blocks; ++place) {
+      held_block& block = held[place];
+      const std::uint32_t key = thread * grid.steps + lap + place;
+      if (block.start != nullptr) {
+        check_ends(block.start, block.bytes, key - churn_blocks, totals);
+        heap::release(block.start);
+        block.start = nullptr;
+      }
+      if (lap + place >= grid.steps) continue;
+      block.bytes = size_of(key);
+      block.start = heap::allocate(block.bytes);
+      if (block.start == nullptr) {
+        atomicAdd(&totals->nulls, word{1});
+      } else {
+        mark_ends(block.start, block.bytes, key);
+      }
+    }
+  }
+}
+
+}  // namespace bench

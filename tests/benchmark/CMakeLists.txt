@@ -1,0 +1,13 @@
+lanemalloc_add_test(bench_test
+  SOURCES workload_test.cpp trial_test.cpp
+  LIBRARIES lanemalloc_bench_support)
+
+if(LANEMALLOC_HAS_CUDA)
+  # Every pattern, small. The program fails on corruption, a crash or a NULL that is not due.
+  add_test(NAME bench.every_pattern
+    COMMAND lanemalloc_bench --allocators floor,lanemalloc
+      mixed:threads=8192,stride=5,heap=256MiB scratch:threads=8192,lanes=0x11,heap=256MiB
+      churn:threads=8192,heap=256MiB survivors:threads=8192,rounds=5 fill:heap=64MiB)
+  set_tests_properties(bench.every_pattern PROPERTIES
+    LABELS gpu RESOURCE_LOCK gpu SKIP_REGULAR_EXPRESSION "no usable GPU" TIMEOUT 240)
+endif()
