@@ -1,6 +1,12 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Stands for a test that this machine cannot build, so that ctest lists it as skipped.
+function(lanemalloc_add_skipped_test name reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION skipped)
+endfunction()
+
 # lanemalloc_add_test(name SOURCES file... [LIBRARIES target...] [GPU] [TIMEOUT seconds])
 #
 # Builds a GoogleTest program and registers each of its cases. A GPU test is labelled `gpu` and is
@@ -16,8 +22,8 @@ function(lanemalloc_add_test name)
   endif()
 
   if(arg_GPU AND NOT LANEMALLOC_HAS_CUDA)
-    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: built without nvcc")
-    set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION skipped)
+    lanemalloc_add_skipped_test(${name} "built without nvcc")
+    set_tests_properties(${name} PROPERTIES LABELS gpu)
     return()
   endif()
 

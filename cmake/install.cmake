@@ -1,0 +1,24 @@
+# The installed tree holds no absolute path, so it can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanemalloc)
+
+install(DIRECTORY include/lanemalloc TYPE INCLUDE)
+install(TARGETS lanemalloc EXPORT lanemalloc-targets)
+if(LANEMALLOC_HAS_CUDA)
+  install(TARGETS lanemalloc_override EXPORT lanemalloc-targets)
+endif()
+if(LANEMALLOC_BUILD_CLI)
+  install(TARGETS lanemalloc_cli)
+endif()
+
+install(EXPORT lanemalloc-targets NAMESPACE lanemalloc:: DESTINATION ${package_dir})
+# Before 1.0, a new minor version may break its users.
+write_basic_package_version_file(lanemalloc-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/lanemalloc-config.cmake ${PROJECT_BINARY_DIR}/lanemalloc-config-version.cmake
+  DESTINATION ${package_dir})
+
+file(RELATIVE_PATH include_from_pkgconfig
+  ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/lanemalloc.pc.in lanemalloc.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lanemalloc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,20 @@
+# Each way of depending on lanemalloc builds and runs the project in consumer/.
+
+set(routes fetch-content)
+if(LANEMALLOC_INSTALL)
+  list(APPEND routes find-package pkg-config)
+endif()
+
+set(nvcc "")
+if(LANEMALLOC_HAS_CUDA)
+  set(nvcc ${CMAKE_CUDA_COMPILER})
+endif()
+
+foreach(route IN LISTS routes)
+  add_test(NAME package.${route}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-consumer ${route} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package.${route} PROPERTIES
+    LABELS package
+    TIMEOUT 600
+    ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CXX=${CMAKE_CXX_COMPILER};CUDACXX=${nvcc}")
+endforeach()

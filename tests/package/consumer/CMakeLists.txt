@@ -1,0 +1,26 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+if(WITH_CUDA)
+  set(CMAKE_CUDA_ARCHITECTURES 80)
+  enable_language(CUDA)
+endif()
+
+if(LANEMALLOC_CHECKOUT)
+  include(FetchContent)
+  FetchContent_Declare(lanemalloc SOURCE_DIR ${LANEMALLOC_CHECKOUT})
+  FetchContent_MakeAvailable(lanemalloc)
+else()
+  find_package(lanemalloc 0.1 REQUIRED)
+endif()
+
+add_executable(on_cpu on_cpu.cpp)
+target_link_libraries(on_cpu PRIVATE lanemalloc::lanemalloc)
+
+if(WITH_CUDA)
+  # build-consumer copies this source from examples/.
+  add_executable(drop_in drop_in.cu)
+  target_link_libraries(drop_in PRIVATE lanemalloc::override)
+  # Leaves the PTX readable, for build-consumer to search.
+  target_compile_options(drop_in PRIVATE --no-compress)
+endif()
