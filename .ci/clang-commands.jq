@@ -1,0 +1,36 @@
+# Turns CMake's compile_commands.json into one for clang-tidy, which cannot read nvcc's flags.
+# $ARGS.positional lists the sources, $root is the checkout, and $cuda the toolkit or "".
+
+# The macros and include paths of a command, with the shell's quoting removed.
+def preprocessor_flags:
+  [scan("(?:\\\\.|\"(?:\\\\.|[^\"\\\\])*\"|[^ \"\\\\])+") | gsub("\\\\(?<kept>.)|\""; .kept // "")]
+  | . as $words
+  | [range(length) as $i | $words[$i]
+     | if test("^-[DI]") then .
+       elif test("^-isystem=") then "-isystem", ltrimstr("-isystem=")
+       elif . == "-isystem" then ., $words[$i + 1]
+       else empty end];
+
+def language_flags:
+  if endswith(".cu") then
+    ["-xcuda", "-std=c++17", "--cuda-host-only", "--cuda-path=\($cuda)", "-nocudalib",
+     "-Wno-unknown-cuda-version", "-isystem", "\($cuda)/include/cccl"]
+  elif endswith(".c") then ["-xc", "-std=c11"]
+  # A host pass never sees the NVIDIA platform, so these sources are read as the GPU reads them.
+  elif endswith("/freestanding/every_call.cpp") then
+    ["--target=nvptx64-nvidia-cuda", "-march=sm_90", "-std=c++17", "-ffreestanding"]
+  else ["-std=c++20"] end;
+
+# The analyzer's budget for a function is cut to a tenth: its default is spent inside libraries.
+def analyzer_flags: ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"];
+
+. as $built
+| [$ARGS.positional[] as $file
+   | ([$built[] | select(.file == $file) | .command | preprocessor_flags]) as $builds
+   | select($cuda != "" or (($builds | length) > 0))
+   # A source that only a test compiles has no entry. One that is built several times is checked
+   # once for each set of macros.
+   | (if $builds == [] then [["-I\($root)/include", "-I\($root)/tests"]] else $builds end)
+   | unique_by(map(select(test("^-D") and (test("_EXPORTS$") | not))))[]
+   | {directory: $root, file: $file,
+      arguments: (["clang++"] + ($file | language_flags) + analyzer_flags + . + ["-c", $file])}]

@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# The Debian and Ubuntu packages that the project needs, and their installation.
+
+# usage: install_missing PACKAGE:PROOF...
+# PROOF is a command or a header that shows that the package is there, however it was installed.
+install_missing() {
+  local need missing=() as_root=()
+  for need in "$@"; do
+    is_present "${need#*:}" || missing+=("${need%%:*}")
+  done
+  ((${#missing[@]} > 0)) || return 0
+
+  ((EUID == 0)) || as_root=(sudo)
+  if command -v apt-get >/dev/null && { ((EUID == 0)) || command -v sudo >/dev/null; }; then
+    echo "Installing ${missing[*]}"
+    # One unreachable source fails the update, though the others may have all that is needed.
+    "${as_root[@]}" apt-get update -qq || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -qq --yes --no-install-recommends "${missing[@]}" >/dev/null && return 0
+  fi
+  echo "Install these, or what your system calls them, and run this again: ${missing[*]}" >&2
+  return 1
+}
+
+is_present() {
+  case $1 in
+    *.h | *.hpp) [[ -f /usr/include/$1 || -f /usr/local/include/$1 ]] || is_under_cmake_prefix "$1" ;;
+    *) command -v "$1" >/dev/null ;;
+  esac
+}
+
+is_under_cmake_prefix() {
+  local prefix prefixes
+  IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
+  for prefix in "${prefixes[@]}"; do
+    [[ -f $prefix/include/$1 ]] && return 0
+  done
+  return 1
+}
+
+install_build_packages() {
+  install_missing g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config \
+    libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h nlohmann-json3-dev:nlohmann/json.hpp \
+    libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h
+}
+
+install_lint_packages() {
+  install_missing clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22 \
+    shellcheck:shellcheck jq:jq git:git
+}
