@@ -23,7 +23,7 @@ using clock = std::chrono::steady_clock;
 // A device cannot wake a thread, so the thread polls. Requests come in bursts: it spins for a while
 // after one, and then sleeps for a fraction of the time that it has been idle.
 constexpr clock::duration spin_time = 2ms;
-constexpr clock::duration longest_sleep = 2ms;
+constexpr clock::duration longest_sleep = 4ms;  // a wake-up can cost 20 us of CPU time
 constexpr int idle_time_per_sleep = 32;
 
 // A new thread inherits its maker's mask. Blocking first leaves no moment in which it could take a
@@ -51,12 +51,17 @@ class service_thread {
  public:
   service_thread() {
     const signals_blocked inherited;
-    try {
-      thread_ = std::thread([this] { run(); });
-    } catch (const std::system_error& failure) {
-      throw error(std::string("lanemalloc: cannot start the service thread: ") + failure.what());
+    // Not std::thread: GCC exports the vtable that it instantiates, even for a hidden class, and
+    // the thread would then run the code of another copy of the library.
+    const auto start = [](void* self) -> void* {
+      static_cast<service_thread*>(self)->run();
+      return nullptr;
+    };
+    if (const int failure = pthread_create(&thread_, nullptr, start, this); failure != 0) {
+      throw error("lanemalloc: cannot start the service thread: " +
+                  std::generic_category().message(failure));
     }
-    pthread_setname_np(thread_.native_handle(), "lanemalloc");
+    pthread_setname_np(thread_, "lanemalloc");
   }
   service_thread(const service_thread&) = delete;
   service_thread& operator=(const service_thread&) = delete;
@@ -67,7 +72,7 @@ class service_thread {
       stopping_ = true;
     }
     wake_.notify_one();
-    thread_.join();
+    pthread_join(thread_, nullptr);
   }
 
   void add(service_client& client) {
@@ -120,7 +125,7 @@ class service_thread {
   service_client* serving_ = nullptr;
   clock::time_point last_work_ = clock::now();
   bool stopping_ = false;
-  std::thread thread_;
+  pthread_t thread_{};
 };
 
 namespace {
