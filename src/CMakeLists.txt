@@ -13,7 +13,8 @@ add_library(lanemalloc STATIC
   runtime/heap_plan.cpp
   runtime/option_table.cpp
   runtime/service_thread.cpp
-  runtime/sizes.cpp)
+  runtime/sizes.cpp
+  runtime/verifier.cpp)
 add_library(lanemalloc::lanemalloc ALIAS lanemalloc)
 
 target_include_directories(lanemalloc

@@ -79,6 +79,15 @@ LANEMALLOC_INLINE constexpr u64 run_starts(u64 word, u32 length) {
   return word;
 }
 
+// The value, with its origin hidden. A GPU compiler otherwise computes everything that depends on
+// it ahead of the loops that might need it, and every kernel pays for that in registers.
+LANEMALLOC_INLINE u32 afresh(u32 value) {
+#if defined(__CUDA_ARCH__) || defined(__NVPTX__)
+  asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
+
 // Pseudo-random numbers, good enough to keep contenders apart.
 class dice {
  public:

@@ -8,22 +8,22 @@
 #define LANEMALLOC_HOST_DEVICE
 #endif
 
-// LANEMALLOC_OUTLINE keeps a long or rare path out of line, where it costs its callers no code.
+// Every call on a GPU costs registers, so all code is inlined into a few LANEMALLOC_OUTLINE
+// functions, which all their callers share.
 #if defined(__CUDACC_RTC__)
-#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE __forceinline__
+#define LANEMALLOC_ALWAYS_INLINE LANEMALLOC_HOST_DEVICE __forceinline__
 #define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE __noinline__
-#elif defined(__CUDA_ARCH__) || defined(__NVPTX__) || defined(__AMDGCN__)
-#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline __attribute__((always_inline))
-#define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE __attribute__((noinline))
 #else
-#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline
-#define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE
+#define LANEMALLOC_ALWAYS_INLINE LANEMALLOC_HOST_DEVICE inline __attribute__((always_inline))
+#define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE __attribute__((noinline))
 #endif
 
-// For loops that nearly always run once, where unrolling only costs code and registers.
+// LANEMALLOC_NO_UNROLL is for loops that nearly always run once.
 #if defined(__CUDA_ARCH__) || defined(__NVPTX__) || defined(__AMDGCN__)
+#define LANEMALLOC_INLINE LANEMALLOC_ALWAYS_INLINE
 #define LANEMALLOC_NO_UNROLL _Pragma("unroll 1")
 #else
+#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline
 #define LANEMALLOC_NO_UNROLL
 #endif
 

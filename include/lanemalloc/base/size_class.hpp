@@ -27,16 +27,17 @@ class size_class {
   // The smallest class that holds `bytes`. Needs 1 <= bytes <= max_bytes.
   LANEMALLOC_INLINE static size_class of(u32 bytes) {
     const u32 last = bytes - 1;
-    if (last < linear_count * min_alignment) return size_class(last / min_alignment);
-    const u32 doubling = highest_bit(last) - 9;
-    return size_class(linear_count + (doubling * 8) + ((last >> (doubling + 6)) % 8));
+    const u32 step_bits = highest_bit(last | 512) - 3;
+    const u32 geometric = (8 * (step_bits - 3)) + (last >> step_bits);
+    return size_class(last < linear_count * min_alignment ? last / min_alignment : geometric);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 index() const { return index_; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 bytes() const {
-    if (index_ < linear_count) return (index_ + 1) * min_alignment;
-    return (9 + (index_ % 8)) << (6 + ((index_ - linear_count) / 8));
+    const u32 linear = (index_ + 1) * min_alignment;
+    const u32 geometric = (9 + (index_ % 8)) << (2 + (index_ / 8));
+    return index_ < linear_count ? linear : geometric;
   }
 
   // A size that is a whole number of pages is served as a run of pages, and has no slabs.
@@ -50,8 +51,9 @@ class size_class {
   // Chosen so that under 4% of a slab is left over, and nothing at all above 8 KiB. The hex digits
   // are the page counts for the eight steps of a doubling, from the right.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 slab_pages() const {
-    if (index_ < one_page_count) return 1;
-    const u32 by_step = is_small() ? 0x23223223U : 0x4f7d3b59U;
+    u32 by_step = 0x11111111U;
+    if (index_ >= one_page_count) by_step = 0x23223223U;
+    if (index_ >= small_count) by_step = 0x4f7d3b59U;
     return (by_step >> (index_ % 8 * 4)) % 16;
   }
 

@@ -79,14 +79,14 @@ class allocator {
     return got.slab == no_page ? nullptr : map.page(got.slab) + (u64{index} * of.bytes());
   }
 
-  LANEMALLOC_OUTLINE static void* take_run(heap_map map, u32 pages) {
+  LANEMALLOC_INLINE static void* take_run(heap_map map, u32 pages) {
     const u32 first = run_pool<Platform, Source>(map).take(pages);
     return first == no_page ? nullptr : map.page(first);
   }
 
   // What each lane should try next, if anything.
-  LANEMALLOC_OUTLINE static request after_shortage(heap_map map, wave<Platform> lanes,
-                                                   request asked) {
+  LANEMALLOC_INLINE static request after_shortage(heap_map map, wave<Platform> lanes,
+                                                  request asked) {
     const bool waits = asked.is_pending() && !asked.is_refused();
     if (asked.is_refused()) asked = last_resort(map, asked);
     if (!lanes.any(waits)) return asked;

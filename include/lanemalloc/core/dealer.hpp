@@ -167,7 +167,7 @@ class dealer {
       held = offer(Platform::exchange(own.place(round), held.word(), order::acq_rel));
       displaced_newer = held.lap() != lap && !held.is_before(lap);
     }
-    if (held.unclaimed().count != 0) give_back(map_, held.unclaimed());
+    if (held.unclaimed().count != 0) give_back(held.unclaimed());
     return fresh;
   }
 
@@ -201,9 +201,9 @@ class dealer {
     }
   }
 
-  LANEMALLOC_OUTLINE static void give_back(heap_map map, slab_credits unused) {
+  LANEMALLOC_INLINE void give_back(slab_credits unused) const {
     Platform::release_fence();
-    slab_pool<Platform, Source>(map).give_back(unused);
+    slabs().give_back(unused);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool reclaim(ring swept) const {
@@ -215,7 +215,7 @@ class dealer {
       if (!await(place, swept.lap(rounds - left))) return true;
       if (offer(Platform::load(place, order::relaxed)).unclaimed().count == 0) continue;
       if (const slab_credits idle = ask(place, max_blocks_per_slab).unclaimed(); idle.count != 0) {
-        give_back(map_, idle);
+        give_back(idle);
         found = true;
       }
     }

@@ -1,12 +1,13 @@
 // Where everything in a heap is. One pointer, `base`, locates it all:
 //
-//     ... | group 1 | group 0 | control | page 0 | page 1 | ...
+//     ... | group 2 | group 1 | control | page 0 | page 1 | ...
 //                                       ^ base, aligned to a page
 //
 // Pages grow upward and their metadata grows downward. A zeroed control block is an empty heap with
 // no pages. Groups may hold anything when they are mapped: the device clears them before use.
 #pragma once
 
+#include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/size_class.hpp>
 
@@ -21,6 +22,14 @@ constexpr u32 pages_per_group = 64;
 
 // Sets of pages (core/page_set.hpp): the free pages, and two sets of slabs for each class.
 constexpr u32 page_set_count = 1 + (2 * size_class::count);
+constexpr u32 page_set_levels = 4;
+constexpr u32 free_page_set = 0;
+constexpr u32 open_slabs = 0;   // with any free block
+constexpr u32 roomy_slabs = 1;  // at least half free
+
+LANEMALLOC_INLINE constexpr u32 slab_set(size_class of, u32 list) {
+  return 1 + (list * size_class::count) + of.index();
+}
 
 // The dealer's cursors and their rings of offers (core/dealer.hpp).
 constexpr u32 cursors_per_class = 4;
@@ -35,13 +44,8 @@ struct alignas(32) page_record {
 
 struct alignas(line_bytes) page_group {
   page_record records[pages_per_group];
-  u64 set_leaves[page_set_count];
-  u64 set_twigs[page_set_count];  // used in every 64th group
-};
-
-struct page_set_crown {
-  u64 root;
-  u64 branches[max_pages / 64 / 64 / 64];
+  // A set's word of level n is kept in the first of the 64^n groups that it covers.
+  u64 set_words[page_set_count * page_set_levels];
 };
 
 struct alignas(line_bytes) cursor {
@@ -50,6 +54,8 @@ struct alignas(line_bytes) cursor {
 };
 
 struct control {
+  page_group first_group;  // has the roots of the page sets, so even an empty heap needs it
+
   // Pages below `top` have been taken from the page source, and their groups cleared.
   alignas(line_bytes) u32 top;
   u32 peak_pages;  // the most that have been in use at once
@@ -66,18 +72,17 @@ struct control {
   // Belongs to the page source.
   alignas(line_bytes) unsigned char source_state[line_bytes];
 
-  page_set_crown crowns[page_set_count];
   cursor cursors[size_class::count][cursors_per_class];
   u64 offers[size_class::count][offers_per_class];
 };
 
 LANEMALLOC_INLINE constexpr u32 groups_for(u32 pages) {
-  return (pages + pages_per_group - 1) / pages_per_group;
+  return pages == 0 ? 1 : (pages + pages_per_group - 1) / pages_per_group;
 }
 
 // How many bytes below `base` a heap of `pages` pages needs.
 LANEMALLOC_INLINE constexpr u64 metadata_bytes(u32 pages) {
-  return sizeof(control) + (u64{groups_for(pages)} * sizeof(page_group));
+  return sizeof(control) + (u64{groups_for(pages) - 1} * sizeof(page_group));
 }
 
 // Computes addresses and reads nothing, so the host can use it on a device's `base`.
@@ -89,10 +94,13 @@ class heap_map {
     return reinterpret_cast<control*>(base_) - 1;
   }
   [[nodiscard]] LANEMALLOC_INLINE page_group* group(u32 index) const {
-    return reinterpret_cast<page_group*>(header()) - 1 - index;
+    return reinterpret_cast<page_group*>(header()) - index;
   }
   [[nodiscard]] LANEMALLOC_INLINE page_record* record(u32 page) const {
     return &group(page / pages_per_group)->records[page % pages_per_group];
+  }
+  [[nodiscard]] LANEMALLOC_INLINE u64* set_word(u32 set, u32 level, u32 index) const {
+    return &group(afresh(index << (6 * level)))->set_words[afresh((set * page_set_levels) + level)];
   }
   [[nodiscard]] LANEMALLOC_INLINE unsigned char* page(u32 index) const {
     return base_ + (u64{index} * page_bytes);

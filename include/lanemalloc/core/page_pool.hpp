@@ -111,7 +111,9 @@ class page_pool {
   }
 
  private:
-  [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> free_set() const { return {map_, 0}; }
+  [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> free_set() const {
+    return {map_, free_page_set};
+  }
 
   // A statistic and a hint: it orders nothing.
   LANEMALLOC_INLINE u64 add_used(u64 count) const {
@@ -123,11 +125,9 @@ class page_pool {
       Platform::fetch_max(&map_.header()->peak_pages, now, order::relaxed);
     }
     const u32 low_water = end - (end / 16);
-    if (used <= low_water && low_water < used + count) anticipate(map_, end + 1);
-  }
-
-  LANEMALLOC_OUTLINE static void anticipate(heap_map map, u32 pages) {
-    Source(map.header()->source_state).anticipate(pages);
+    if (used <= low_water && low_water < used + count) {
+      Source(map_.header()->source_state).anticipate(end + 1);
+    }
   }
 
   // The bits of [first, end) in the group that `first` is in.

@@ -82,14 +82,10 @@ class page_set {
  private:
   static constexpr u32 leaf = 0;
   static constexpr u32 twig = 1;
-  static constexpr u32 branch = 2;
-  static constexpr u32 root = 3;
+  static constexpr u32 root = page_set_levels - 1;
 
   [[nodiscard]] LANEMALLOC_INLINE u64* word(u32 level, u32 index) const {
-    if (level == leaf) return &map_.group(index)->set_leaves[id_];
-    if (level == twig) return &map_.group(index * 64)->set_twigs[id_];
-    page_set_crown& crown = map_.header()->crowns[id_];
-    return level == branch ? &crown.branches[index] : &crown.root;
+    return map_.set_word(id_, level, index);
   }
 
   // Pairs with mark(): the group that a bit leads to may have been cleared only just before.

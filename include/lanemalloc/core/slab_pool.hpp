@@ -72,15 +72,15 @@ class slab_pool {
   }
 
  private:
-  static constexpr u32 open = 0;
-  static constexpr u32 roomy = 1;
+  static constexpr u32 open = open_slabs;
+  static constexpr u32 roomy = roomy_slabs;
 
   [[nodiscard]] LANEMALLOC_INLINE page_pool<Platform, Source> pages() const {
     return page_pool<Platform, Source>(map_);
   }
   [[nodiscard]] LANEMALLOC_INLINE u32* state(u32 page) const { return &map_.record(page)->state; }
   [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> listed(size_class of, u32 list) const {
-    return {map_, 1 + (list * size_class::count) + of.index()};
+    return {map_, slab_set(of, list)};
   }
 
   // Whether the slab was on `list`.

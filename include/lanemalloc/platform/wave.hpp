@@ -15,7 +15,8 @@ class wave {
  public:
   using mask = typename Platform::mask;
 
-  LANEMALLOC_INLINE static wave active() { return wave(Platform::active_lanes()); }
+  // Which lanes are active depends on where the question is asked, so this may not be a call.
+  LANEMALLOC_ALWAYS_INLINE static wave active() { return wave(Platform::active_lanes()); }
   LANEMALLOC_INLINE static wave alone() { return wave(own_bit()); }
 
   LANEMALLOC_INLINE static mask own_bit() { return mask{1} << Platform::lane(); }

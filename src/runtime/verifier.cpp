@@ -1,0 +1,137 @@
+#include "runtime/verifier.hpp"
+
+#include <algorithm>
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/offer.hpp>
+#include <lanemalloc/core/page_state.hpp>
+#include <lanemalloc/core/verdict.hpp>
+#include <map>
+#include <utility>
+
+namespace lanemalloc::detail {
+namespace {
+
+constexpr std::size_t most_faults = 20;
+
+class verifier {
+ public:
+  explicit verifier(heap_map map) : map_(map), top_(map.header()->top) {}
+
+  std::vector<std::string> run() && {
+    const control& header = *map_.header();
+    expect(!relief_state(header.relief_state).is_locked(), 0, "the relief lock is held");
+    expect(header.waiting_bytes == 0, 0, "a wave is counted as waiting");
+    collect_offers();
+
+    u64 used = 0;
+    for (u32 page = 0; page < top_;) {
+      const u32 extent = check_page(page);
+      used += extent;
+      page += std::max(extent, 1U);
+    }
+    expect(header.used_pages == used, 0, "the count of used pages is wrong");
+    for (const auto& [slab, credits] : offered_) expect(false, slab.first, "an offer has no slab");
+    for (u32 page = top_; page < groups_for(top_) * pages_per_group; ++page) {
+      expect(!contains(free_page_set, page), page, "a page above the top is free");
+    }
+    for (u32 set = 0; set < page_set_count; ++set) check_marks(set);
+    return std::move(faults_);
+  }
+
+ private:
+  void expect(bool holds, u32 page, const char* fault) {
+    if (!holds && faults_.size() < most_faults) {
+      faults_.push_back("page " + std::to_string(page) + ": " + fault);
+    }
+  }
+
+  [[nodiscard]] bool contains(u32 set, u32 page) const {
+    return (*map_.set_word(set, 0, page / 64) & bit_at(page)) != 0;
+  }
+
+  [[nodiscard]] u32 bits_from(u32 page, u32 first) const {
+    u32 count = 0;
+    for (u32 word = first / 64; word < max_blocks_per_slab / 64; ++word) {
+      const u64 skipped = word == first / 64 ? low_bits(first % 64) : 0;
+      count += count_bits(map_.record(page)->bitmap[word] & ~skipped);
+    }
+    return count;
+  }
+
+  void collect_offers() {
+    for (u32 index = 0; index < size_class::count; ++index) {
+      for (const u64 word : map_.header()->offers[index]) {
+        if (word == 0) continue;
+        const slab_credits idle = offer(word).unclaimed();
+        if (idle.count != 0) offered_[{idle.slab, index}] += idle.count;
+      }
+    }
+  }
+
+  // Returns how many used pages begin here.
+  u32 check_page(u32 first) {
+    const page_state state(map_.record(first)->state);
+    const bool is_slab =
+        state.kind() == page_kind::slab && state.block_class().index() < size_class::count;
+    if (!is_slab) expect(bits_from(first, 0) == 0, first, "a live block is outside any slab");
+    if (!is_slab && state.kind() != page_kind::run) {
+      expect(state.kind() != page_kind::slab, first, "a slab has no valid class");
+      expect(contains(free_page_set, first), first, "a page is neither free nor used");
+      return 0;
+    }
+
+    const u32 extent = is_slab ? state.block_class().slab_pages() : state.run_pages();
+    if (extent == 0 || extent > top_ - first) {
+      expect(false, first, "a slab or run does not fit the heap");
+      return 0;
+    }
+    expect(!contains(free_page_set, first), first, "a used page is also free");
+    for (u32 page = first + 1; page < first + extent; ++page) {
+      const page_state inner(map_.record(page)->state);
+      expect(!contains(free_page_set, page), page, "a used page is also free");
+      expect(bits_from(page, 0) == 0, page, "a live block is outside any slab");
+      expect(is_slab ? inner.word() == page_state::slab_tail(page - first).word()
+                     : inner.kind() == page_kind::unused || inner.kind() == page_kind::slab_tail,
+             page, "a page inside a slab or run has the wrong state");
+    }
+    if (is_slab) check_slab(first, state);
+    return extent;
+  }
+
+  void check_slab(u32 slab, page_state state) {
+    const size_class of = state.block_class();
+    const auto offered = offered_.extract({slab, of.index()});
+    expect(state.taken() == bits_from(slab, 0) + (offered ? offered.mapped() : 0), slab,
+           "a slab's count is not its live blocks plus the credits on offer");
+    expect(state.taken() != 0, slab, "an empty slab was not retired");
+    expect(state.taken() <= of.capacity(), slab, "a slab is overdrawn");
+    expect(bits_from(slab, of.capacity()) == 0, slab, "a live block is past the slab's end");
+    expect(state.taken() >= of.capacity() || contains(slab_set(of, open_slabs), slab), slab,
+           "a slab with a free block is not listed");
+    expect(2 * state.taken() > of.capacity() || contains(slab_set(of, roomy_slabs), slab), slab,
+           "a slab that is half free is not listed as roomy");
+  }
+
+  void check_marks(u32 set) {
+    u32 words = groups_for(top_);
+    for (u32 level = 0; level + 1 < page_set_levels; ++level, words = (words + 63) / 64) {
+      for (u32 index = 0; index < words; ++index) {
+        expect(*map_.set_word(set, level, index) == 0 ||
+                   (*map_.set_word(set, level + 1, index / 64) & bit_at(index)) != 0,
+               index << (6 * (level + 1)), "members of a page set cannot be found from its root");
+      }
+    }
+  }
+
+  heap_map map_;
+  u32 top_;
+  std::map<std::pair<u32, u32>, u32> offered_;  // credits, by slab and class
+  std::vector<std::string> faults_;
+};
+
+}  // namespace
+
+std::vector<std::string> find_faults(heap_map map) { return verifier(map).run(); }
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,48 @@
+// Runs waves of lanes on one thread, in an order that a seed decides.
+//
+// Each lane is a fiber. Time is simulated: every shared access takes a random while, and now and
+// then a lane stalls for very long. Lanes of a wave meet only in wave operations, and reach
+// `active_lanes` together or apart at random, as on hardware with independent thread scheduling.
+// Under ThreadSanitizer each lane is a thread of its own, ordered by nothing but the atomics and
+// syncs of the code under test.
+#pragma once
+
+#include <functional>
+#include <lanemalloc/base/config.hpp>
+
+namespace lanemalloc::simulator {
+
+using detail::u32;
+using detail::u64;
+
+struct launch_plan {
+  u32 wave_size = 32;
+  u32 resident_waves = 6;
+  u32 threads = 0;
+  u64 seed = 1;
+};
+
+// Calls `kernel(thread)` for every thread. `host`, if given, is called over and over meanwhile.
+// Throws std::runtime_error on a deadlock, a livelock or a misused wave operation.
+void launch(const launch_plan& plan, const std::function<void(u32)>& kernel,
+            const std::function<void()>& host = {});
+
+// The rest is for the lane that is running.
+
+enum class meeting : unsigned char { ballot, match, shuffle, reduce_or, sync };
+
+u32 lane_index();
+u32 wave_index();
+u32 random_word();
+// Lets other lanes run first.
+void take_time();
+void sleep_for(u32 ns);
+// The lanes of the wave that are let through the caller's call site together.
+u64 converge();
+// Waits for all of `lanes`, and returns the operation's result for this one.
+u64 meet(meeting kind, u64 lanes, u32 value, u32 from = 0);
+// A `fenced` operation needs a release fence since the lane last converged.
+void note_release_fence();
+void require_release_fence();
+
+}  // namespace lanemalloc::simulator
