@@ -1,0 +1,102 @@
+// Every form of new and delete, for the device passes. As with CUDA's own, new returns null when
+// there is no memory.
+//
+// If nvcc reports that one of these "has already been defined", the program replaces it too:
+// see "A program's own operator new" in docs/drop-in.md.
+#pragma once
+
+#include <lanemalloc/override/unit.hpp>
+#include <new>
+
+#define LANEMALLOC_OPERATOR __host__ __device__ inline __attribute__((always_inline))
+
+// In order: inline operators; a host function and a host variable redeclared for the device.
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 2620, 20040, 20042
+
+// nvcc's built-in operators call `malloc` and `free` by name. With -rdc=true the device linker
+// binds those names to ours, and the program stays free to replace the operators. Without it ours
+// are private to the unit, and the built-in operators would reach CUDA's heap.
+#ifndef __CUDACC_RDC__
+
+LANEMALLOC_OPERATOR void* operator new(std::size_t bytes) {
+  return lanemalloc::detail::unit::allocate(bytes);
+}
+LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes) { return operator new(bytes); }
+
+LANEMALLOC_OPERATOR void operator delete(void* block) noexcept {
+  lanemalloc::detail::unit::release(block);
+}
+LANEMALLOC_OPERATOR void operator delete[](void* block) noexcept { operator delete(block); }
+LANEMALLOC_OPERATOR void operator delete(void* block, std::size_t) noexcept {
+  operator delete(block);
+}
+LANEMALLOC_OPERATOR void operator delete[](void* block, std::size_t) noexcept {
+  operator delete(block);
+}
+
+#ifdef __cpp_aligned_new
+LANEMALLOC_OPERATOR void* operator new(std::size_t bytes, std::align_val_t alignment) {
+  return lanemalloc::detail::unit::allocate_aligned(static_cast<std::size_t>(alignment), bytes);
+}
+LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes, std::align_val_t alignment) {
+  return operator new(bytes, alignment);
+}
+
+LANEMALLOC_OPERATOR void operator delete(void* block, std::align_val_t) noexcept {
+  operator delete(block);
+}
+LANEMALLOC_OPERATOR void operator delete[](void* block, std::align_val_t) noexcept {
+  operator delete(block);
+}
+LANEMALLOC_OPERATOR void operator delete(void* block, std::size_t, std::align_val_t) noexcept {
+  operator delete(block);
+}
+LANEMALLOC_OPERATOR void operator delete[](void* block, std::size_t, std::align_val_t) noexcept {
+  operator delete(block);
+}
+#endif
+
+#endif  // __CUDACC_RDC__
+
+// CUDA has no nothrow forms, and device code may not name the host's `std::nothrow`. Only its
+// address is ever taken. Declared so, it takes no storage and is not registered with the runtime,
+// as a __device__ variable would be by every unit under the one host address.
+namespace std {
+extern __shared__ __device_builtin__ const nothrow_t nothrow;
+}
+
+LANEMALLOC_OPERATOR void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept {
+  return operator new(bytes);
+}
+LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes, const std::nothrow_t&) noexcept {
+  return operator new[](bytes);
+}
+LANEMALLOC_OPERATOR void operator delete(void* block, const std::nothrow_t&) noexcept {
+  operator delete(block);
+}
+LANEMALLOC_OPERATOR void operator delete[](void* block, const std::nothrow_t&) noexcept {
+  operator delete[](block);
+}
+
+#ifdef __cpp_aligned_new
+LANEMALLOC_OPERATOR void* operator new(std::size_t bytes, std::align_val_t alignment,
+                                       const std::nothrow_t&) noexcept {
+  return operator new(bytes, alignment);
+}
+LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes, std::align_val_t alignment,
+                                         const std::nothrow_t&) noexcept {
+  return operator new[](bytes, alignment);
+}
+LANEMALLOC_OPERATOR void operator delete(void* block, std::align_val_t alignment,
+                                         const std::nothrow_t&) noexcept {
+  operator delete(block, alignment);
+}
+LANEMALLOC_OPERATOR void operator delete[](void* block, std::align_val_t alignment,
+                                           const std::nothrow_t&) noexcept {
+  operator delete[](block, alignment);
+}
+#endif
+
+#pragma nv_diagnostic pop
+#undef LANEMALLOC_OPERATOR

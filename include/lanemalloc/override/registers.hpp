@@ -1,0 +1,19 @@
+// Keeps kernels that allocate launchable with 1,024 threads a block, as they are on CUDA's heap.
+// It has to come before the allocator's headers.
+//
+// With -rdc=true or -G, ptxas compiles each function by itself and lets it take all the registers
+// it likes. Its callers then need as many, and a caller that __launch_bounds__ holds to fewer does
+// not compile. In other builds ptxas fits a function to each kernel, and warns of a stated limit.
+#pragma once
+
+#include <lanemalloc/base/config.hpp>
+
+#ifndef LANEMALLOC_MAX_REGISTERS
+#define LANEMALLOC_MAX_REGISTERS 64
+#endif
+
+#if defined(__local_maxnreg__) && (defined(__CUDACC_RDC__) || defined(__CUDACC_DEBUG__))
+#undef LANEMALLOC_OUTLINE
+#define LANEMALLOC_OUTLINE \
+  LANEMALLOC_HOST_DEVICE __attribute__((noinline)) __local_maxnreg__(LANEMALLOC_MAX_REGISTERS)
+#endif

@@ -1,0 +1,49 @@
+// What each translation unit has for itself: the heap's handle, and one copy of each heap operation
+// that it uses.
+#pragma once
+
+#include <lanemalloc/override/slot.hpp>
+
+#ifdef __CUDA_ARCH__
+#include <lanemalloc/override/registers.hpp>
+// Only now: registers.hpp changes how it is compiled.
+#include <lanemalloc/heap_ref.hpp>
+#endif
+
+namespace lanemalloc::detail::unit {
+
+// Null until the host fills it, ahead of the first launch. Constant memory spares every call a
+// load, but a program may need all 64 KiB of it.
+#ifdef LANEMALLOC_NO_CONSTANT_MEMORY
+static __device__ void* handle;
+#else
+static __constant__ void* handle;
+#endif
+
+static slot handle_slot(&handle, layout_version);
+
+#ifdef __CUDA_ARCH__
+
+// The allocator keeps the bodies of these two out of line already.
+static LANEMALLOC_INLINE void* allocate(usize bytes) { return heap_ref(handle).malloc(bytes); }
+static LANEMALLOC_INLINE void release(void* block) { heap_ref(handle).free(block); }
+
+static inline LANEMALLOC_OUTLINE void* allocate_zeroed(usize count, usize bytes) {
+  return heap_ref(handle).calloc(count, bytes);
+}
+
+static inline LANEMALLOC_OUTLINE void* allocate_aligned(usize alignment, usize bytes) {
+  return heap_ref(handle).aligned_alloc(alignment, bytes);
+}
+
+static inline LANEMALLOC_OUTLINE void* reallocate(void* block, usize bytes) {
+  return heap_ref(handle).realloc(block, bytes);
+}
+
+static inline LANEMALLOC_OUTLINE usize usable_size(const void* block) {
+  return heap_ref(handle).usable_size(block);
+}
+
+#endif
+
+}  // namespace lanemalloc::detail::unit

@@ -1,0 +1,32 @@
+if(NOT LANEMALLOC_HAS_CUDA)
+  return()
+endif()
+include(wrapped_functions.cmake)
+
+add_library(lanemalloc_override STATIC
+  attach.cpp
+  binary_notes.cpp
+  device_heap.cpp
+  device_wrappers.cpp
+  heap_table.cpp
+  launch_wrappers.cpp
+  primary_context.cpp
+  rendezvous.cpp
+  slots.cpp)
+add_library(lanemalloc::override ALIAS lanemalloc_override)
+
+# Only the headers of CUDA's runtime: each binary calls the runtime that it links for itself.
+target_include_directories(lanemalloc_override SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(lanemalloc_override PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(lanemalloc_override PUBLIC lanemalloc PRIVATE ${CMAKE_DL_LIBS})
+
+# A binary that bound to another's copy of this library would reach the wrong CUDA runtime.
+set_target_properties(lanemalloc_override PROPERTIES
+  EXPORT_NAME override
+  POSITION_INDEPENDENT_CODE ON
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON)
+
+target_compile_options(lanemalloc_override INTERFACE
+  "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--pre-include=lanemalloc/override/nvcc.hpp>")
+target_link_options(lanemalloc_override INTERFACE "$<HOST_LINK:LINKER:${lanemalloc_wrap_options}>")

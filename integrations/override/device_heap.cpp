@@ -1,0 +1,43 @@
+#include <lanemalloc/device_heap.hpp>
+#include <string>
+
+#include "attach.hpp"
+#include "driver/cuda_api.hpp"
+#include "driver/cuda_context.hpp"
+#include "primary_context.hpp"
+
+namespace lanemalloc {
+namespace {
+
+heap& attach_or_throw() {
+  detail::failure_text why{};
+  heap* found = detail::attach(why);
+  if (found == nullptr) throw error(why.data());
+  return *found;
+}
+
+}  // namespace
+
+heap& device_heap(int device) {
+  const auto current = detail::current_cuda_context();
+  if (device == default_device || (current && current->device == device)) return attach_or_throw();
+
+  const detail::cuda::library& driver = detail::cuda::open_library();
+  if (!driver.usable()) {
+    throw error("lanemalloc: cannot use GPU " + std::to_string(device) +
+                ": no NVIDIA driver for CUDA 12.0 or later is installed");
+  }
+  const detail::cuda::api& cu = driver.functions;
+  cu.check(cu.init(0), "cuInit");
+  int count = 0;
+  cu.check(cu.device_get_count(&count), "cuDeviceGetCount");
+  if (device < 0 || device >= count) {
+    throw error("lanemalloc: there is no GPU " + std::to_string(device));
+  }
+  // Unlike cudaSetDevice, this leaves the thread's own context as it was.
+  const detail::primary_context primary(device);
+  primary.keep_alive();
+  return attach_or_throw();
+}
+
+}  // namespace lanemalloc

@@ -1,0 +1,115 @@
+#include "heap_table.hpp"
+
+#include <chrono>
+#include <cstdio>
+#include <map>
+#include <mutex>
+#include <new>
+
+#include "immortal.hpp"
+#include "primary_context.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+using clock = std::chrono::steady_clock;
+
+// Memory may come free, so a failure is not final. But a program that fills the card and never
+// calls malloc should not pay for an attempt at every launch.
+constexpr auto retry_interval = std::chrono::milliseconds(100);
+
+struct device_entry {
+  std::optional<heap> owner;
+  std::uint64_t primary_id = 0;  // of the context that `owner` was made in
+  std::optional<std::size_t> nominal_size;
+  std::optional<clock::time_point> failed_at;
+  failure_text failure{};
+};
+
+class local_table final : public heap_table {
+ public:
+  heap* acquire(const cuda_context& current, failure_text& why) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    device_entry* entry = entry_for(current.device);
+    if (entry == nullptr) {
+      why = {"lanemalloc: the host is out of memory"};
+      return nullptr;
+    }
+    if (!entry->failed_at || clock::now() - *entry->failed_at >= retry_interval) {
+      try {
+        heap& ready = ensure_heap(*entry, current);
+        entry->failed_at.reset();
+        return &ready;
+      } catch (const error& failure) {
+        record_failure(*entry, current.device, "", failure.what());
+      } catch (const std::exception& failure) {
+        record_failure(*entry, current.device, "lanemalloc: ", failure.what());
+      }
+    }
+    why = entry->failure;
+    return nullptr;
+  }
+
+  void forget(int device) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    devices_.erase(device);
+    advance_epoch();
+  }
+
+  bool set_nominal_size(int device, std::size_t bytes) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    device_entry* entry = entry_for(device);
+    if (entry != nullptr) entry->nominal_size = bytes;
+    return entry != nullptr;
+  }
+
+  std::optional<std::size_t> nominal_size(int device) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    const auto found = devices_.find(device);
+    return found == devices_.end() ? std::nullopt : found->second.nominal_size;
+  }
+
+ private:
+  device_entry* entry_for(int device) noexcept {
+    try {
+      return &devices_[device];
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+  }
+
+  // The heap lives in the primary context even if the program launches from contexts of its own.
+  // Those can then come and go, and a new primary id always means a reset.
+  heap& ensure_heap(device_entry& entry, const cuda_context& current) {
+    const primary_context primary(current.device);
+    if (entry.owner && entry.primary_id != primary.id()) {
+      entry.owner.reset();
+      advance_epoch();
+    }
+    if (!entry.owner) {
+      entry.owner.emplace(options().device(current.device));
+      entry.primary_id = primary.id();
+      if (primary.id() != current.id) primary.keep_alive();
+    }
+    return *entry.owner;
+  }
+
+  static void record_failure(device_entry& entry, int device, const char* prefix,
+                             const char* reason) noexcept {
+    std::snprintf(entry.failure.data(), entry.failure.size(), "%s%s", prefix, reason);
+    if (!entry.failed_at) {
+      std::fprintf(stderr, "%s\nlanemalloc: GPU %d has no heap, so malloc returns NULL there\n",
+                   entry.failure.data(), device);
+    }
+    entry.failed_at = clock::now();
+  }
+
+  std::mutex mutex_;
+  std::map<int, device_entry> devices_;
+};
+
+}  // namespace
+
+heap_table& local_heap_table() noexcept { return immortal<local_table>(); }
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,47 @@
+// The process's one heap per device.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <lanemalloc/heap.hpp>
+#include <optional>
+
+#include "driver/cuda_context.hpp"
+
+namespace lanemalloc::detail {
+
+// Text that can pass between binaries, which need not share a C++ runtime.
+using failure_text = std::array<char, 512>;
+
+// Other binaries reach the table through virtual calls, so only its provider's code touches a heap.
+class heap_table {
+ public:
+  // The heap of the current context's device, made if there is none or if the device was reset.
+  // On failure returns null and sets `why`, which is also reported, once for each run of failures.
+  virtual heap* acquire(const cuda_context& current, failure_text& why) noexcept = 0;
+
+  // Gives back all that is kept for a device that has just been reset.
+  virtual void forget(int device) noexcept = 0;
+
+  // What the program set cudaLimitMallocHeapSize to. It is only kept to be read back.
+  virtual bool set_nominal_size(int device, std::size_t bytes) noexcept = 0;
+  virtual std::optional<std::size_t> nominal_size(int device) noexcept = 0;
+
+  // Advances whenever a slot may have come to lack its heap in a context that it was filled for.
+  // Acquire and release: a thread that sees an epoch also sees the slots enlisted before it.
+  [[nodiscard]] std::uint64_t epoch() const { return epoch_.load(std::memory_order_acquire); }
+  void advance_epoch() { epoch_.fetch_add(1, std::memory_order_release); }
+
+ protected:
+  ~heap_table() = default;
+
+ private:
+  std::atomic<std::uint64_t> epoch_{1};
+};
+
+// This binary's own table. It is never destroyed, so that static destructors can launch kernels.
+heap_table& local_heap_table() noexcept;
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,12 @@
+# The CUDA runtime functions that launch_wrappers.cpp and device_wrappers.cpp wrap. The CMake target
+# and `lanemalloc flags` both make their linker options from this list.
+set(lanemalloc_wrapped_functions
+  cudaLaunchKernel cudaLaunchKernel_ptsz
+  __cudaLaunchKernel __cudaLaunchKernel_ptsz
+  cudaLaunchCooperativeKernel cudaLaunchCooperativeKernel_ptsz
+  cudaLaunchKernelExC cudaLaunchKernelExC_ptsz
+  cudaGraphLaunch cudaGraphLaunch_ptsz
+  cudaGraphAddKernelNode cudaGetFuncBySymbol cudaGetKernel
+  cudaDeviceReset cudaDeviceSetLimit cudaDeviceGetLimit)
+list(TRANSFORM lanemalloc_wrapped_functions PREPEND --wrap= OUTPUT_VARIABLE lanemalloc_wrap_options)
+list(JOIN lanemalloc_wrap_options , lanemalloc_wrap_options)

@@ -1,0 +1,38 @@
+include(${PROJECT_SOURCE_DIR}/integrations/override/wrapped_functions.cmake)
+
+add_executable(lanemalloc_cli flags.cpp installation.cpp main.cpp)
+target_link_libraries(lanemalloc_cli PRIVATE CLI11::CLI11 fmt::fmt-header-only)
+
+# The generator expression keeps a multi-configuration generator from adding a directory.
+set(build_bin ${PROJECT_BINARY_DIR}/bin)
+set_target_properties(lanemalloc_cli PROPERTIES
+  OUTPUT_NAME lanemalloc
+  RUNTIME_OUTPUT_DIRECTORY $<1:${build_bin}>)
+
+# Paths are kept relative to the command wherever the two would be moved together.
+file(RELATIVE_PATH installed_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+file(RELATIVE_PATH installed_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+file(REAL_PATH ${PROJECT_SOURCE_DIR} real_source)
+file(REAL_PATH ${PROJECT_BINARY_DIR} real_build)
+set(build_include ${real_source}/include)
+cmake_path(IS_PREFIX real_source ${real_build} build_is_in_source)
+if(build_is_in_source)
+  file(RELATIVE_PATH build_include ${real_build}/bin ${build_include})
+endif()
+
+set(build_runtime_lib "$<PATH:RELATIVE_PATH,$<TARGET_FILE_DIR:lanemalloc>,${build_bin}>")
+set(build_override_lib ${build_runtime_lib})
+if(TARGET lanemalloc_override)
+  add_dependencies(lanemalloc_cli lanemalloc_override)
+  set(build_override_lib "$<PATH:RELATIVE_PATH,$<TARGET_FILE_DIR:lanemalloc_override>,${build_bin}>")
+endif()
+
+target_compile_definitions(lanemalloc_cli PRIVATE
+  LANEMALLOC_VERSION="${PROJECT_VERSION}"
+  LANEMALLOC_WRAP_OPTIONS="${lanemalloc_wrap_options}"
+  LANEMALLOC_INSTALLED_INCLUDE="${installed_include}"
+  LANEMALLOC_INSTALLED_LIB="${installed_lib}"
+  LANEMALLOC_BUILD_INCLUDE="${build_include}"
+  LANEMALLOC_BUILD_RUNTIME_LIB="${build_runtime_lib}"
+  LANEMALLOC_BUILD_OVERRIDE_LIB="${build_override_lib}")
