@@ -29,4 +29,6 @@ set_target_properties(lanemalloc_override PROPERTIES
 
 target_compile_options(lanemalloc_override INTERFACE
   "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--pre-include=lanemalloc/override/nvcc.hpp>")
-target_link_options(lanemalloc_override INTERFACE "$<HOST_LINK:LINKER:${lanemalloc_wrap_options}>")
+foreach(function IN LISTS lanemalloc_wrapped_functions)
+  target_link_options(lanemalloc_override INTERFACE "$<HOST_LINK:LINKER:--wrap=${function}>")
+endforeach()

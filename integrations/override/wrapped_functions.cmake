@@ -8,5 +8,3 @@ set(lanemalloc_wrapped_functions
   cudaGraphLaunch cudaGraphLaunch_ptsz
   cudaGraphAddKernelNode cudaGetFuncBySymbol cudaGetKernel
   cudaDeviceReset cudaDeviceSetLimit cudaDeviceGetLimit)
-list(TRANSFORM lanemalloc_wrapped_functions PREPEND --wrap= OUTPUT_VARIABLE lanemalloc_wrap_options)
-list(JOIN lanemalloc_wrap_options , lanemalloc_wrap_options)

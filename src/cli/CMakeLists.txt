@@ -1,4 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/integrations/override/wrapped_functions.cmake)
+list(TRANSFORM lanemalloc_wrapped_functions PREPEND --wrap= OUTPUT_VARIABLE wrap_options)
+list(JOIN wrap_options , wrap_options)
 
 add_executable(lanemalloc_cli flags.cpp installation.cpp main.cpp)
 target_link_libraries(lanemalloc_cli PRIVATE CLI11::CLI11 fmt::fmt-header-only)
@@ -30,7 +32,7 @@ endif()
 
 target_compile_definitions(lanemalloc_cli PRIVATE
   LANEMALLOC_VERSION="${PROJECT_VERSION}"
-  LANEMALLOC_WRAP_OPTIONS="${lanemalloc_wrap_options}"
+  LANEMALLOC_WRAP_OPTIONS="${wrap_options}"
   LANEMALLOC_INSTALLED_INCLUDE="${installed_include}"
   LANEMALLOC_INSTALLED_LIB="${installed_lib}"
   LANEMALLOC_BUILD_INCLUDE="${build_include}"
