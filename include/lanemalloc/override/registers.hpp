@@ -17,3 +17,9 @@
 #define LANEMALLOC_OUTLINE \
   LANEMALLOC_HOST_DEVICE __attribute__((noinline)) __local_maxnreg__(LANEMALLOC_MAX_REGISTERS)
 #endif
+
+// Under -G, forced inlining takes ten times the stack, and ten times as long to compile.
+#if defined(__local_maxnreg__) && defined(__CUDACC_DEBUG__)
+#undef LANEMALLOC_INLINE
+#define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline __local_maxnreg__(LANEMALLOC_MAX_REGISTERS)
+#endif

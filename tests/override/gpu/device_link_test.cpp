@@ -1,0 +1,18 @@
+// With -rdc=true, the device linker puts objects that never saw the drop-in on the same heap.
+#include "support.hpp"
+
+namespace lanemalloc::test {
+namespace {
+
+using device_link = detached_test;
+
+TEST_F(device_link, a_unit_without_the_flags_shares_the_heap) {
+  const block_table table;
+  table.take(unit_without_flags());
+  table.expect_full_then_free(first_unit());
+  table.take(first_unit());
+  table.expect_full_then_free(unit_without_flags());
+}
+
+}  // namespace
+}  // namespace lanemalloc::test

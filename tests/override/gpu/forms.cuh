@@ -1,0 +1,62 @@
+// Device code for each entry of form_list.hpp. It includes nothing of lanemalloc's.
+#pragma once
+
+#include <malloc.h>
+
+#include <cstdlib>
+#include <cuda/std/cstdlib>
+#include <new>
+
+#include "form_list.hpp"
+
+namespace lanemalloc::test {
+
+struct alignas(256) wide {
+  char bytes[256];
+};
+constexpr std::align_val_t wide_alignment{alignof(wide)};
+
+struct destructible {
+  __device__ ~destructible() { value = 0; }
+  volatile int value = 1;
+};
+
+struct base {
+  __device__ virtual ~base() {}
+};
+struct derived : base {
+  destructible member;
+};
+
+__host__ __device__ inline void* allocate_anywhere() { return std::calloc(1, 40); }
+__host__ __device__ inline void free_anywhere(void* block) { std::free(block); }
+
+template <class Function, class Argument>
+__device__ auto call(Function* function, Argument argument) {
+  Function* volatile opaque = function;
+  return opaque(argument);
+}
+
+__device__ inline void* allocate_by(form chosen) {
+  switch (chosen) {
+#define LANEMALLOC_ALLOCATE(name, alignment, allocation, release) \
+  case form::name:                                                \
+    return allocation;
+    LANEMALLOC_FORMS(LANEMALLOC_ALLOCATE)
+#undef LANEMALLOC_ALLOCATE
+  }
+  return nullptr;
+}
+
+__device__ inline void free_by(form chosen, void* block) {
+  switch (chosen) {
+#define LANEMALLOC_RELEASE(name, alignment, allocation, release) \
+  case form::name:                                               \
+    release;                                                     \
+    break;
+    LANEMALLOC_FORMS(LANEMALLOC_RELEASE)
+#undef LANEMALLOC_RELEASE
+  }
+}
+
+}  // namespace lanemalloc::test
