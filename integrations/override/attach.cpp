@@ -63,11 +63,12 @@ heap* attach(failure_text& why) noexcept {
 
   // Read first, so that a slot that enlists during the filling brings the thread back here.
   const std::uint64_t epoch = table->epoch();
-  heap* found = table->acquire(*current, why);
+  const acquired_heap found = table->acquire(*current, why);
   // With no heap, the slots must still lose one that is gone.
-  const bool filled = fill_reachable_slots(*current, found ? found->ref().handle() : nullptr);
-  if (found != nullptr && filled) last_attachment = {.context_id = current->id, .epoch = epoch};
-  return found;
+  const bool filled = fill_reachable_slots(*current, found.handle);
+  if (found.owner != nullptr && filled)
+    last_attachment = {.context_id = current->id, .epoch = epoch};
+  return found.owner;
 }
 
 void attach_before_launch() noexcept {

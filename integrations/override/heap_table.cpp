@@ -28,18 +28,19 @@ struct device_entry {
 
 class local_table final : public heap_table {
  public:
-  heap* acquire(const cuda_context& current, failure_text& why) noexcept override {
+  acquired_heap acquire(const cuda_context& current, failure_text& why) noexcept override {
     const std::scoped_lock lock(mutex_);
     device_entry* entry = entry_for(current.device);
     if (entry == nullptr) {
       why = {"lanemalloc: the host is out of memory"};
-      return nullptr;
+      return {};
     }
     if (!entry->failed_at || clock::now() - *entry->failed_at >= retry_interval) {
       try {
         heap& ready = ensure_heap(*entry, current);
+        const acquired_heap found{.owner = &ready, .handle = ready.ref().handle()};
         entry->failed_at.reset();
-        return &ready;
+        return found;
       } catch (const error& failure) {
         record_failure(*entry, current.device, "", failure.what());
       } catch (const std::exception& failure) {
@@ -47,7 +48,7 @@ class local_table final : public heap_table {
       }
     }
     why = entry->failure;
-    return nullptr;
+    return {};
   }
 
   void forget(int device) noexcept override {

@@ -15,12 +15,17 @@ namespace lanemalloc::detail {
 // Text that can pass between binaries, which need not share a C++ runtime.
 using failure_text = std::array<char, 512>;
 
+struct acquired_heap {
+  heap* owner = nullptr;
+  void* handle = nullptr;
+};
+
 // Other binaries reach the table through virtual calls, so only its provider's code touches a heap.
 class heap_table {
  public:
   // The heap of the current context's device, made if there is none or if the device was reset.
-  // On failure returns null and sets `why`, which is also reported, once for each run of failures.
-  virtual heap* acquire(const cuda_context& current, failure_text& why) noexcept = 0;
+  // On failure returns nulls and sets `why`, which is also reported, once for each run of failures.
+  virtual acquired_heap acquire(const cuda_context& current, failure_text& why) noexcept = 0;
 
   // Gives back all that is kept for a device that has just been reset.
   virtual void forget(int device) noexcept = 0;
