@@ -22,6 +22,12 @@ TEST_F(allocation, one_unit_frees_the_blocks_of_another) {
   table.expect_full_then_free(second_unit());
 }
 
+TEST_F(allocation, leaves_registers_for_a_full_block) {
+  cudaFuncAttributes attributes{};
+  EXPECT_CUDA(cudaFuncGetAttributes(&attributes, first_unit().take_kernel));
+  EXPECT_EQ(attributes.maxThreadsPerBlock, 1024) << attributes.numRegs << " registers";
+}
+
 TEST_F(allocation, usable_size_covers_the_request) {
   const block_table table(1, 1000);
   const block_table result(1);

@@ -6,8 +6,7 @@
 namespace lanemalloc::test {
 namespace {
 
-// The most that CUDA allows, which the allocator's registers must leave possible.
-constexpr unsigned threads_per_block = 1024;
+constexpr unsigned threads_per_block = 256;
 
 __global__ void take_blocks(void** blocks, unsigned count, size_t bytes) {
   const unsigned thread = (blockIdx.x * blockDim.x) + threadIdx.x;

@@ -6,7 +6,7 @@ namespace {
 
 __global__ void allocate_one(form chosen, void** block) { *block = allocate_by(chosen); }
 __global__ void free_one(form chosen, void** block) { free_by(chosen, *block); }
-__global__ void measure_one(void** block, size_t* bytes) { *bytes = malloc_usable_size(*block); }
+__global__ void measure_one(void** block, size_t* bytes) { *bytes = usable_size_of(*block); }
 
 }  // namespace
 

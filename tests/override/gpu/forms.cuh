@@ -22,6 +22,7 @@ struct destructible {
 };
 
 struct base {
+  // NOLINTNEXTLINE(modernize-use-equals-default): nvcc ignores __device__ on a defaulted function.
   __device__ virtual ~base() {}
 };
 struct derived : base {
@@ -36,6 +37,11 @@ __device__ auto call(Function* function, Argument argument) {
   Function* volatile opaque = function;
   return opaque(argument);
 }
+
+// Only the drop-in brings some of these to the device, and clang-tidy reads the file without it.
+#ifdef __NVCC__
+
+__device__ inline size_t usable_size_of(void* block) { return malloc_usable_size(block); }
 
 __device__ inline void* allocate_by(form chosen) {
   switch (chosen) {
@@ -58,5 +64,13 @@ __device__ inline void free_by(form chosen, void* block) {
 #undef LANEMALLOC_RELEASE
   }
 }
+
+#else
+
+__device__ size_t usable_size_of(void* block);
+__device__ void* allocate_by(form chosen);
+__device__ void free_by(form chosen, void* block);
+
+#endif
 
 }  // namespace lanemalloc::test

@@ -11,7 +11,7 @@ using lanemalloc::test::form;
 __global__ void __launch_bounds__(1024, 1) every_form(form chosen, void** blocks, size_t* bytes) {
   blocks[0] = allocate_by(chosen);
   free_by(chosen, blocks[1]);
-  *bytes = malloc_usable_size(blocks[2]);
+  *bytes = lanemalloc::test::usable_size_of(blocks[2]);
 }
 
 __global__ void through_libraries(int** blocks, int count) {
