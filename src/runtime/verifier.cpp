@@ -52,20 +52,17 @@ class verifier {
 
   [[nodiscard]] u32 bits_from(u32 page, u32 first) const {
     u32 count = 0;
-    for (u32 word = first / 64; word < max_blocks_per_slab / 64; ++word) {
-      const u64 skipped = word == first / 64 ? low_bits(first % 64) : 0;
+    for (u32 word = first / 32; word < bitmap_words; ++word) {
+      const u64 skipped = word == first / 32 ? low_bits(first % 32) : 0;
       count += count_bits(map_.record(page)->bitmap[word] & ~skipped);
     }
     return count;
   }
 
   void collect_offers() {
-    for (u32 index = 0; index < size_class::count; ++index) {
-      for (const u64 word : map_.header()->offers[index]) {
-        if (word == 0) continue;
-        const slab_credits idle = offer(word).unclaimed();
-        if (idle.count != 0) offered_[{idle.slab, index}] += idle.count;
-      }
+    for (u32 place = 0; place < size_class::count * offers_per_class; ++place) {
+      const slab_credits idle = offer(map_.header()->offers[place]).unclaimed();
+      if (idle.count != 0) offered_[{idle.slab, place / offers_per_class}] += idle.count;
     }
   }
 
@@ -104,6 +101,8 @@ class verifier {
     const auto offered = offered_.extract({slab, of.index()});
     expect(state.taken() == bits_from(slab, 0) + (offered ? offered.mapped() : 0), slab,
            "a slab's count is not its live blocks plus the credits on offer");
+    expect(state.capacity() == of.capacity() && state.block_bytes() == of.bytes(), slab,
+           "a slab's shape is not that of its class");
     expect(state.taken() != 0, slab, "an empty slab was not retired");
     expect(state.taken() <= of.capacity(), slab, "a slab is overdrawn");
     expect(bits_from(slab, of.capacity()) == 0, slab, "a live block is past the slab's end");

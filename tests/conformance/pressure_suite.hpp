@@ -99,7 +99,7 @@ TYPED_TEST_P(pressure, impossible_requests_fail_and_lose_nothing) {
   for (slot& each : slots) each.alignment = 2 * mib;
   EXPECT_EQ(this->take_all(slots, call::aligned_alloc), 6U);
 
-  const u64 alignments[] = {0, 3, 48, (64 * kib) + 16, u64{1} << 63, ~u64{0}};
+  const std::vector<u64> alignments = {0, 3, 48, (64 * kib) + 16, u64{1} << 63, ~u64{0}};
   for (u32 index = 0; index < 6; ++index) slots[index] = {nullptr, 64, alignments[index]};
   EXPECT_EQ(this->take_all(slots, call::aligned_alloc), 6U);
 

@@ -37,6 +37,12 @@ LANEMALLOC_INLINE constexpr bool is_power_of_two(u64 value) {
   return value != 0 && (value & (value - 1)) == 0;
 }
 
+LANEMALLOC_INLINE constexpr u32 log2_of(u32 power_of_two) {
+  u32 exponent = 0;
+  while (power_of_two >> exponent != 1) ++exponent;
+  return exponent;
+}
+
 // `unit` is a power of two.
 LANEMALLOC_INLINE constexpr u64 round_up(u64 value, u64 unit) {
   return (value + unit - 1) & ~(unit - 1);
@@ -51,22 +57,19 @@ LANEMALLOC_INLINE constexpr u64 low_bits(u32 count) {
 }
 
 // The index of the set bit that has `rank` set bits below it. Needs rank < count_bits(word).
-LANEMALLOC_INLINE u32 select_bit(u64 word, u32 rank) {
-  u32 half = static_cast<u32>(word);
+LANEMALLOC_INLINE u32 select_bit(u32 word, u32 rank) {
   u32 index = 0;
-  if (const u32 below = count_bits(half); rank >= below) {
-    rank -= below;
-    half = static_cast<u32>(word >> 32);
-    index = 32;
-  }
   for (u32 width = 16; width != 0; width /= 2) {
-    if (const u32 below = count_bits(half & ((1U << width) - 1)); rank >= below) {
-      rank -= below;
-      half >>= width;
-      index += width;
-    }
+    index += count_bits(word & ((1U << (index + width)) - 1)) <= rank ? width : 0;
   }
   return index;
+}
+
+LANEMALLOC_INLINE u32 select_bit(u64 word, u32 rank) {
+  const u32 in_low_half = count_bits(static_cast<u32>(word));
+  const u32 shift = rank < in_low_half ? 0 : 32;
+  return shift +
+         select_bit(static_cast<u32>(word >> shift), shift == 0 ? rank : rank - in_low_half);
 }
 
 // The bits of `word` at which `length` set bits in a row begin. Needs 1 <= length <= 64.

@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/division.hpp>
 
 namespace lanemalloc::detail {
 
@@ -58,13 +59,8 @@ class size_class {
   }
 
   // Blocks in a slab: at least two.
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 capacity() const {
-    return slab_pages() * page_bytes / bytes();
-  }
-
-  // Whether blocks <= capacity(), with no division.
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool slab_holds(u32 blocks) const {
-    return blocks * bytes() <= slab_pages() * page_bytes;
+  [[nodiscard]] LANEMALLOC_INLINE u32 capacity() const {
+    return small_quotient(slab_pages() * page_bytes, bytes());
   }
 
  private:

@@ -3,7 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
-#include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/dealer.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -22,19 +22,31 @@ class block_bitmap {
 
   // Turns a credit into a block, and returns its index. The credit guarantees that a bit is clear,
   // so a lane tries again only because another has got its block.
-  [[nodiscard]] LANEMALLOC_INLINE u32 claim(wave<Platform> lanes, bool wants, u32 slab,
-                                            size_class of, u32 index) const {
-    for (;;) {
-      const share shared = share_word(lanes, wants, slab, index);
-      u64 old = 0;
-      if (wants && shared.leader == Platform::lane()) {
-        // Pairs with the release of the block's last owner.
-        old = Platform::fetch_or(word(slab, index), shared.bits, order::acquire);
-      }
-      old = lanes.shuffle(old, shared.leader);
-      wants = wants && (old & bit_at(index)) != 0;
-      if (!lanes.any(wants)) break;
-      index = choose_again(lanes, wants, slab, of, index, old | shared.bits);
+  [[nodiscard]] LANEMALLOC_INLINE u32 claim(wave<Platform> lanes, const hand<Platform>& held,
+                                            u32 capacity) const {
+    // In a new slab the n-th credit is meant for the n-th block. So a party's bits lie together,
+    // and the first lane in each word sets them all.
+    const bool is_new = held.has_credit() && held.credits == capacity;
+    const u32 party_rank = wave<Platform>::rank_in(held.party);
+    u32 index = held.rank;
+    u32 bits = 0;
+    u32 clashes = 0;
+    if (is_new && (party_rank == 0 || index % 32 == 0)) {
+      bits = below(lesser(count_bits(held.party) - party_rank, capacity - index)) << (index % 32);
+      clashes = set(held.slab, index, bits) & bits;
+    }
+
+    bool wants = held.has_credit() && !is_new;
+    if (lanes.any(wants || clashes != 0)) {
+      const auto setters = lanes.ballot(bits != 0) & held.party & wave<Platform>::up_to_own_bit();
+      clashes = lanes.shuffle(clashes, is_new ? highest_bit(setters) : Platform::lane());
+      // In any other slab, the ranks spread the lanes evenly.
+      if (wants) index = index * capacity / held.credits;
+      wants = wants || (clashes & bit(index)) != 0;
+      do {
+        index = choose(lanes, wants, held.slab, capacity, index);
+        wants = wants && (set(held.slab, index, bit(index)) & bit(index)) != 0;
+      } while (lanes.any(wants));
     }
     lanes.sync();
     return index;
@@ -43,77 +55,71 @@ class block_bitmap {
   // Needs a release fence since the last use of any of the wave's blocks.
   [[nodiscard]] LANEMALLOC_INLINE release_result release(wave<Platform> lanes, bool holds, u32 slab,
                                                          u32 index) const {
-    const share shared = share_word(lanes, holds, slab, index);
-    u64 cleared = 0;
-    if (holds && shared.leader == Platform::lane()) {
-      cleared = Platform::fetch_and(word(slab, index), ~shared.bits, order::fenced) & shared.bits;
+    // Lanes in one word share an operation, where there are enough of them to repay the gathering.
+    const auto peers = lanes.match(word_key(holds, slab, index));
+    u32 bits = bit(index);
+    for (auto rest = lanes.ballot(holds && count_bits(peers) > 2); rest != 0;) {
+      const bool is_next = (peers & rest & (0 - rest)) != 0;
+      const u32 gathered = lanes.reduce_or(is_next ? bits : 0);
+      if (is_next) bits = gathered;
+      rest &= ~lanes.ballot(is_next);
     }
-    return {(lanes.shuffle(cleared, shared.leader) & bit_at(index)) != 0, count_bits(cleared)};
+    // Lanes that name the same block stay apart, so that the word itself picks one of them.
+    const bool is_shared = count_bits(bits) == count_bits(peers);
+    const u32 leader = is_shared ? lowest_bit(peers) : Platform::lane();
+    if (!is_shared) bits = bit(index);
+
+    u32 cleared = 0;
+    if (holds && leader == Platform::lane()) {
+      cleared = Platform::fetch_and(word(slab, index), ~bits, order::fenced) & bits;
+    }
+    return {(lanes.shuffle(cleared, leader) & bit(index)) != 0, count_bits(cleared)};
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool is_live(u32 slab, u32 index) const {
-    return (Platform::load(word(slab, index), order::relaxed) & bit_at(index)) != 0;
+    return (Platform::load(word(slab, index), order::relaxed) & bit(index)) != 0;
   }
 
  private:
-  static constexpr u32 words_per_slab = max_blocks_per_slab / 64;
-  static constexpr u32 no_key = ~0U;
+  LANEMALLOC_INLINE static u32 bit(u32 index) { return 1U << (index % 32); }
+  // The lowest `count` bits, or all. Needs a count above 0.
+  LANEMALLOC_INLINE static u32 below(u32 count) { return ~0U >> (32 - lesser(count, 32U)); }
 
-  // One atomic operation on behalf of several lanes.
-  struct share {
-    u32 leader;
-    u64 bits;
-  };
-
-  [[nodiscard]] LANEMALLOC_INLINE u64* word(u32 slab, u32 index) const {
-    return &map_.record(slab)->bitmap[index / 64];
+  [[nodiscard]] LANEMALLOC_INLINE u32* word(u32 slab, u32 index) const {
+    return &map_.record(slab)->bitmap[index / 32];
   }
 
   LANEMALLOC_INLINE static u32 word_key(bool takes_part, u32 slab, u32 index) {
-    return takes_part ? (slab * words_per_slab) + (index / 64) : no_key;
+    return takes_part ? (slab * bitmap_words) + (index / 32) : ~0U;
   }
 
-  // Groups the lanes by word, a word in each step, and stops once they turn out to be scattered.
-  // Lanes that name the same bit stay apart, so that the word itself picks one of them.
-  LANEMALLOC_INLINE static share share_word(wave<Platform> lanes, bool takes_part, u32 slab,
-                                            u32 index) {
-    share shared{Platform::lane(), bit_at(index)};
-    const u32 key = word_key(takes_part, slab, index);
-    bool met_loner = false;
-    for (auto rest = lanes.ballot(takes_part); (rest & (rest - 1)) != 0;) {
-      const u32 leader = lowest_bit(rest);
-      const bool is_member = key == lanes.shuffle(key, leader);
-      const auto members = lanes.ballot(is_member);
-      rest &= ~members;
-      if (count_bits(members) == 1) {
-        if (met_loner) break;
-        met_loner = true;
-        continue;
-      }
-      const u64 bits = lanes.reduce_or(is_member ? bit_at(index) : 0);
-      if (is_member && count_bits(bits) == count_bits(members)) shared = {leader, bits};
-    }
-    return shared;
+  // Pairs with the release of each block's last owner.
+  [[nodiscard]] LANEMALLOC_INLINE u32 set(u32 slab, u32 index, u32 bits) const {
+    return Platform::fetch_or(word(slab, index), bits, order::acquire);
   }
 
-  // Lanes that missed in one word share out what it has left, and the rest move on to later words.
-  [[nodiscard]] LANEMALLOC_INLINE u32 choose_again(wave<Platform> lanes, bool wants, u32 slab,
-                                                   size_class of, u32 index, u64 live) const {
+  // A block that looks free, near `index`. Lanes in one word share out what it has, starting where
+  // the first of them points, and those that are left over move on to later words.
+  [[nodiscard]] LANEMALLOC_INLINE u32 choose(wave<Platform> lanes, bool wants, u32 slab,
+                                             u32 capacity, u32 index) const {
     const auto rivals = lanes.match(word_key(wants, slab, index));
-    // The same for rivals, and different for other waves that missed in this word.
-    const u32 offset = lanes.shuffle(index, lowest_bit(rivals));
-    if (!wants) return index;
-
-    const u32 capacity = of.capacity();
+    const u32 earlier = bit(lanes.shuffle(index, lowest_bit(rivals))) - 1;
     u32 rank = wave<Platform>::rank_in(rivals);
-    for (u32 first = index / 64 * 64;;) {
-      const u64 vacant = ~live & low_bits(capacity - first);
+    for (u32 first = index / 32 * 32; lanes.any(wants);
+         first = first + 32 < capacity ? first + 32 : 0) {
+      if (!wants) continue;
+      const u32 vacant =
+          ~Platform::load(word(slab, first), order::relaxed) & below(capacity - first);
       const u32 count = count_bits(vacant);
-      if (rank < count) return first + select_bit(vacant, (rank + offset) % count);
-      rank -= count;
-      first = first + 64 < capacity ? first + 64 : 0;
-      live = Platform::load(word(slab, first), order::relaxed);
+      wants = rank >= count;
+      if (wants) {
+        rank -= count;
+      } else {
+        rank += count_bits(vacant & earlier);
+        index = first + select_bit(vacant, rank < count ? rank : rank - count);
+      }
     }
+    return index;
   }
 
   heap_map map_;

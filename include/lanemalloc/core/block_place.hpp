@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/division.hpp>
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_state.hpp>
@@ -48,10 +49,9 @@ class block_finder {
       within += state_.distance() * page_bytes;
     }
     if (!found.is_in_slab()) return {};
-    const size_class of = found.state.block_class();
-    found.index = within / of.bytes();
-    if (found.index * of.bytes() != within || !of.slab_holds(found.index + 1)) return {};
-    return found;
+    found.index = small_quotient(within, found.state.block_bytes());
+    const bool starts_block = found.index * found.state.block_bytes() == within;
+    return starts_block && found.index < found.state.capacity() ? found : block_place{};
   }
 
  private:

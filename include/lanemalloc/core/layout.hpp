@@ -35,11 +35,13 @@ LANEMALLOC_INLINE constexpr u32 slab_set(size_class of, u32 list) {
 constexpr u32 cursors_per_class = 4;
 constexpr u32 offers_per_class = 2048;
 
+constexpr u32 bitmap_words = max_blocks_per_slab / 32;
+
 // The state and the first 192 bits of a slab's bitmap share one 32-byte sector.
 struct alignas(32) page_record {
-  u32 state;  // a page_state
+  u64 state;  // a page_state
   // In the first page of a slab, a set bit is a live block. Everywhere else all bits are clear.
-  u64 bitmap[max_blocks_per_slab / 64];
+  u32 bitmap[bitmap_words];
 };
 
 struct alignas(line_bytes) page_group {
@@ -72,8 +74,8 @@ struct control {
   // Belongs to the page source.
   alignas(line_bytes) unsigned char source_state[line_bytes];
 
-  cursor cursors[size_class::count][cursors_per_class];
-  u64 offers[size_class::count][offers_per_class];
+  cursor cursors[size_class::count * cursors_per_class];
+  u64 offers[size_class::count * offers_per_class];
 };
 
 LANEMALLOC_INLINE constexpr u32 groups_for(u32 pages) {
@@ -104,6 +106,10 @@ class heap_map {
   }
   [[nodiscard]] LANEMALLOC_INLINE unsigned char* page(u32 index) const {
     return base_ + (u64{index} * page_bytes);
+  }
+  // Different for any two heaps, since a control block alone is over a mebibyte.
+  [[nodiscard]] LANEMALLOC_INLINE u32 key() const {
+    return static_cast<u32>(reinterpret_cast<u64>(base_) >> 20);
   }
   // Wraps around to a huge value for an address below `base`.
   [[nodiscard]] LANEMALLOC_INLINE u64 offset_of(const void* address) const {

@@ -31,7 +31,8 @@ class malloc_family {
   [[nodiscard]] LANEMALLOC_INLINE void* calloc(u64 count, u64 each) const {
     const bool overflows = (count | each) >> 32 != 0 && each != 0 && count > impossible / each;
     void* const block = malloc(overflows ? impossible : count * each);
-    fill_blocks(wave<Platform>::active(), block, nullptr, block == nullptr ? 0 : count * each);
+    fill_blocks(wave<Platform>::active(map_.key()), block, nullptr,
+                block == nullptr ? 0 : count * each);
     return block;
   }
 
@@ -59,7 +60,8 @@ class malloc_family {
     if (block != nullptr && resize_in_place(place, held, request::for_bytes(bytes))) return block;
 
     void* const moved = malloc(bytes);
-    fill_blocks(wave<Platform>::active(), moved, block, moved == nullptr ? 0 : lesser(held, bytes));
+    fill_blocks(wave<Platform>::active(map_.key()), moved, block,
+                moved == nullptr ? 0 : lesser(held, bytes));
     if (moved == nullptr) return bytes <= held ? block : nullptr;
     free(block);
     return moved;
@@ -88,7 +90,7 @@ class malloc_family {
     if (place.is_run()) return u64{place.state.run_pages()} * page_bytes;
     const bool is_live =
         place.is_in_slab() && block_bitmap<Platform>(map_).is_live(place.page, place.index);
-    return is_live ? place.state.block_class().bytes() : 0;
+    return is_live ? place.state.block_bytes() : 0;
   }
 
   // A block stays where it is if it fits, unless moving would free half of it or more.

@@ -40,25 +40,12 @@ class page_pool {
     const u32 end = top();
 
     u32 first = used;
-    u32 from = used;
-    dice random(Platform::entropy());
-    for (u32 spread = 0; first + count > end || !claim(first, count);) {
-      if (spread == 0) {
-        // A single page fills any hole. A longer run is more likely found above the used pages.
-        if (count == 1) from = random.roll(used + 1);
-        spread = count;
-      } else {
-        // Another taker found the same place: move apart, further each time.
-        spread = lesser(spread * 4, end);
-        from = first + random.roll(spread);
-      }
-      first = find(from, count, end);
-      if (first == no_page) {
-        add_used(0 - u64{count});
-        return no_page;
-      }
+    if (first + count > end || !claim(first, count)) first = search(used, count, end);
+    if (first == no_page) {
+      add_used(0 - u64{count});
+    } else {
+      note_use(used, count, peak, end);
     }
-    note_use(used, count, peak, end);
     return first;
   }
 
@@ -152,6 +139,20 @@ class page_pool {
       return false;
     }
     return true;
+  }
+
+  // Ends, because a turn is repeated only if another taker has claimed a page meanwhile.
+  [[nodiscard]] LANEMALLOC_INLINE u32 search(u32 used, u32 count, u32 end) const {
+    dice random(Platform::entropy());
+    // A single page fills any hole. A longer run is more likely found above the used pages.
+    u32 from = count == 1 ? random.roll(used + 1) : used;
+    for (u32 spread = count;;) {
+      const u32 first = find(from, count, end);
+      if (first == no_page || claim(first, count)) return first;
+      // Another taker found the same place: move apart, further each time.
+      spread = lesser(spread * 4, end);
+      from = first + random.roll(spread);
+    }
   }
 
   // The first place at or after `from` where `count` pages looked free, or else the first at all.

@@ -16,49 +16,54 @@ enum class page_kind : unsigned char {
   run,        // first page of a block of whole pages: its length
 };
 
+// A slab's word repeats what its class implies, which spares every free the arithmetic:
+//
+//     | kind: 8 | class: 8 | block bytes / 16: 16 | capacity: 16 | taken: 16 |
 class page_state {
  public:
   page_state() = default;
-  LANEMALLOC_INLINE constexpr explicit page_state(u32 word) : word_(word) {}
+  LANEMALLOC_INLINE constexpr explicit page_state(u64 word) : word_(word) {}
 
-  LANEMALLOC_INLINE static constexpr page_state slab(size_class of, u32 taken) {
-    return {page_kind::slab, (of.index() << class_shift) | taken};
+  LANEMALLOC_INLINE static page_state full_slab(size_class of) {
+    const u32 shape = (of.index() << 16) | (of.bytes() / min_alignment);
+    return {page_kind::slab, (u64{shape} << 32) | u64{of.capacity() * 0x10001U}};
   }
   LANEMALLOC_INLINE static constexpr page_state slab_tail(u32 distance) {
     return {page_kind::slab_tail, distance};
   }
   LANEMALLOC_INLINE static constexpr page_state run(u32 pages) { return {page_kind::run, pages}; }
 
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 word() const { return word_; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u64 word() const { return word_; }
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_kind kind() const {
-    return static_cast<page_kind>(word_ >> kind_shift);
+    return static_cast<page_kind>(high() >> 24);
   }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
-    return size_class(payload() >> class_shift);
-  }
-  // In the lowest bits, so that subtracting from the word gives blocks back.
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 taken() const {
-    return word_ % (1U << class_shift);
-  }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 distance() const { return payload(); }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 run_pages() const { return payload(); }
 
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_slab_of(size_class of) const {
-    return word_ >> class_shift == slab(of, 0).word_ >> class_shift;
+  [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
+    return size_class((high() >> 16) & 0xff);
   }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 block_bytes() const {
+    return (high() & 0xffff) * min_alignment;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 capacity() const { return low() >> 16; }
+  // In the lowest bits, so that adding to the word takes blocks and subtracting gives them back.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 taken() const { return low() & 0xffff; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_slab_of(size_class of) const {
+    return kind() == page_kind::slab && block_class().index() == of.index();
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 distance() const { return low(); }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 run_pages() const { return low(); }
 
  private:
-  static constexpr u32 kind_shift = 30;
-  static constexpr u32 class_shift = 16;
+  LANEMALLOC_INLINE constexpr page_state(page_kind kind, u64 fields)
+      : word_((static_cast<u64>(kind) << 56) | fields) {}
 
-  LANEMALLOC_INLINE constexpr page_state(page_kind kind, u32 payload)
-      : word_((static_cast<u32>(kind) << kind_shift) | payload) {}
-
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 payload() const {
-    return word_ % (1U << kind_shift);
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 low() const { return static_cast<u32>(word_); }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 high() const {
+    return static_cast<u32>(word_ >> 32);
   }
 
-  u32 word_ = 0;
+  u64 word_ = 0;
 };
 
 }  // namespace lanemalloc::detail

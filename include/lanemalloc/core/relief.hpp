@@ -76,6 +76,7 @@ class relief {
   // The first wave to run short is ahead of the crowd. Letting it gather makes one growth of many.
   [[nodiscard]] LANEMALLOC_INLINE u32 gather_demand() const {
     u64 bytes = add_waiting(0);
+    LANEMALLOC_NO_UNROLL
     for (u32 polls = 0; polls < 16; ++polls) {
       Platform::pause(3000);
       const u64 before = bytes;

@@ -12,9 +12,10 @@ namespace lanemalloc::detail {
 // One word, since it stays in a register all through malloc.
 class request {
  public:
-  // Asks for nothing.
+  // Has failed, and asks for nothing.
   request() = default;
 
+  LANEMALLOC_INLINE static constexpr request served() { return request(1); }
   LANEMALLOC_INLINE static constexpr request for_block(size_class of) {
     return request(block_flag | of.index());
   }
@@ -31,7 +32,8 @@ class request {
     return for_run(static_cast<u32>(pages_for(bytes)));
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_pending() const { return word_ != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_pending() const { return word_ >= block_flag; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_served() const { return word_ == 1; }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_block() const {
     return (word_ & block_flag) != 0;
   }

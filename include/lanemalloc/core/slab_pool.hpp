@@ -35,15 +35,10 @@ class slab_pool {
   // All the credits of one slab, or none. A nearly full slab is a poor return on the work, so those
   // are used only while the heap cannot grow.
   [[nodiscard]] LANEMALLOC_INLINE slab_credits take(size_class of) const {
-    LANEMALLOC_NO_UNROLL
-    for (u32 list = roomy;; list = open) {
-      if (const slab_credits found = take_listed(of, list); found.count != 0 || list == open) {
-        return found;
-      }
-      if (const u32 slab = pages().take(of.slab_pages()); slab != no_page) return format(slab, of);
-      const relief_state relief(Platform::load(&map_.header()->relief_state, order::relaxed));
-      if (!relief.last().refuses(of.slab_pages())) return {};
-    }
+    if (const slab_credits found = take_listed(of, roomy); found.count != 0) return found;
+    if (const u32 slab = pages().take(of.slab_pages()); slab != no_page) return format(slab, of);
+    const relief_state relief(Platform::load(&map_.header()->relief_state, order::relaxed));
+    return relief.last().refuses(of.slab_pages()) ? take_listed(of, open) : slab_credits{};
   }
 
   // Takes back credits that were not used, or whose blocks have been freed. Needs a release fence
@@ -51,15 +46,16 @@ class slab_pool {
   LANEMALLOC_INLINE void give_back(slab_credits credits) const {
     // Pairs with the acquires in retire() and take_listed().
     const page_state before(
-        Platform::fetch_add(state(credits.slab), 0U - credits.count, order::fenced));
+        Platform::fetch_add(state(credits.slab), 0 - u64{credits.count}, order::fenced));
     const size_class of = before.block_class();
     const u32 left = before.taken() - credits.count;
-    const bool was_full = !of.slab_holds(before.taken() + 1);
+    const bool was_full = before.taken() == before.capacity();
     if (left == 0) {
       retire(credits.slab, of, was_full);
       return;
     }
-    const bool became_roomy = of.slab_holds(2 * left) && !of.slab_holds(2 * before.taken());
+    const bool became_roomy =
+        2 * left <= before.capacity() && 2 * before.taken() > before.capacity();
     const u32 last = became_roomy ? roomy : open;
     LANEMALLOC_NO_UNROLL
     for (u32 list = was_full ? open : roomy; list <= last; ++list) {
@@ -78,7 +74,7 @@ class slab_pool {
   [[nodiscard]] LANEMALLOC_INLINE page_pool<Platform, Source> pages() const {
     return page_pool<Platform, Source>(map_);
   }
-  [[nodiscard]] LANEMALLOC_INLINE u32* state(u32 page) const { return &map_.record(page)->state; }
+  [[nodiscard]] LANEMALLOC_INLINE u64* state(u32 page) const { return &map_.record(page)->state; }
   [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> listed(size_class of, u32 list) const {
     return {map_, slab_set(of, list)};
   }
@@ -90,6 +86,7 @@ class slab_pool {
 
   // Ends, because each turn takes a listing away or finds that another lane has.
   [[nodiscard]] LANEMALLOC_INLINE slab_credits take_listed(size_class of, u32 list) const {
+    if (listed(of, list).is_empty()) return {};
     dice random(Platform::entropy());
     for (;;) {
       const u32 slab = listed(of, list).pick(random);
@@ -97,13 +94,13 @@ class slab_pool {
       if (!unlist(slab, of, list)) continue;
       unlist(slab, of, open + roomy - list);
 
-      const page_state full = page_state::slab(of, of.capacity());
       page_state seen(Platform::load(state(slab), order::relaxed));
       // At zero the slab is being retired.
-      while (seen.is_slab_of(of) && seen.taken() != 0 && seen.taken() != full.taken()) {
-        const page_state found(
-            Platform::compare_exchange(state(slab), seen.word(), full.word(), order::acquire));
-        if (found.word() == seen.word()) return {slab, full.taken() - seen.taken()};
+      while (seen.is_slab_of(of) && seen.taken() != 0 && seen.taken() != seen.capacity()) {
+        const u32 spare = seen.capacity() - seen.taken();
+        const page_state found(Platform::compare_exchange(state(slab), seen.word(),
+                                                          seen.word() + spare, order::acquire));
+        if (found.word() == seen.word()) return {slab, spare};
         seen = found;
       }
     }
@@ -115,7 +112,7 @@ class slab_pool {
     for (u32 page = 1; page < of.slab_pages(); ++page) {
       Platform::store(state(slab + page), page_state::slab_tail(page).word(), order::relaxed);
     }
-    Platform::store(state(slab), page_state::slab(of, of.capacity()).word(), order::relaxed);
+    Platform::store(state(slab), page_state::full_slab(of).word(), order::relaxed);
     return {slab, of.capacity()};
   }
 

@@ -15,11 +15,19 @@ class wave {
  public:
   using mask = typename Platform::mask;
 
-  // Which lanes are active depends on where the question is asked, so this may not be a call.
-  LANEMALLOC_ALWAYS_INLINE static wave active() { return wave(Platform::active_lanes()); }
+  // The active lanes that pass the same key. Which are active depends on where the question is
+  // asked, so this may not be a call.
+  //
+  // The match is needed even where all keys are equal. NVIDIA's assembler takes a plain active mask
+  // to be the same in every lane that it runs together; but two groups that entered a function
+  // apart can be merged inside it, and one of them then skips its waits.
+  LANEMALLOC_ALWAYS_INLINE static wave active(u32 key) {
+    return wave(Platform::match(Platform::active_lanes(), key));
+  }
   LANEMALLOC_INLINE static wave alone() { return wave(own_bit()); }
 
   LANEMALLOC_INLINE static mask own_bit() { return mask{1} << Platform::lane(); }
+  LANEMALLOC_INLINE static mask up_to_own_bit() { return (own_bit() << 1) - 1; }
   // How many lanes of `group` come before the caller.
   LANEMALLOC_INLINE static u32 rank_in(mask group) { return count_bits(group & (own_bit() - 1)); }
 
@@ -29,10 +37,12 @@ class wave {
   [[nodiscard]] LANEMALLOC_INLINE bool leads() const { return rank() == 0; }
 
   [[nodiscard]] LANEMALLOC_INLINE mask ballot(bool vote) const {
-    return Platform::ballot(lanes_, vote);
+    return Platform::ballot(lanes_, vote) & lanes_;
   }
   [[nodiscard]] LANEMALLOC_INLINE bool any(bool vote) const { return ballot(vote) != 0; }
-  [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key) const { return Platform::match(lanes_, key); }
+  [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key) const {
+    return Platform::match(lanes_, key) & lanes_;
+  }
   LANEMALLOC_INLINE void sync() const { Platform::sync(lanes_); }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 shuffle(u32 value, u32 from) const {
@@ -47,9 +57,8 @@ class wave {
     return shuffle(value, lowest_bit(lanes_));
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE u64 reduce_or(u64 value) const {
-    const u64 low = Platform::reduce_or(lanes_, static_cast<u32>(value));
-    return low | (u64{Platform::reduce_or(lanes_, static_cast<u32>(value >> 32))} << 32);
+  [[nodiscard]] LANEMALLOC_INLINE u32 reduce_or(u32 value) const {
+    return Platform::reduce_or(lanes_, value);
   }
   // Takes a step for each lane, so it is for slow paths.
   template <class T, class Combine>

@@ -1,0 +1,83 @@
+// A cursor of the dealer, and the ring in which its rounds post their offers (core/dealer.hpp).
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/offer.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+
+namespace lanemalloc::detail {
+
+// The cursor counts in units of which a round has 2^32, so its top half is the round. A class's
+// offers, `OffersInUse` of them, are shared out among its cursors.
+template <class Platform, u32 OffersInUse>
+class offer_ring {
+ public:
+  static constexpr u32 id_count = size_class::count * cursors_per_class;
+
+  // Several cursors keep a full grid from queueing on one word. Large blocks come too few for that.
+  LANEMALLOC_INLINE static u32 id_for(size_class of, u32 locality) {
+    return (of.index() * cursors_per_class) + (of.is_small() ? locality % cursors_per_class : 0);
+  }
+
+  LANEMALLOC_INLINE offer_ring(heap_map map, u32 id) : map_(map), id_(id) {}
+
+  [[nodiscard]] LANEMALLOC_INLINE size_class block_class() const {
+    return size_class(id_ / cursors_per_class);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE cursor& head() const { return map_.header()->cursors[id_]; }
+  [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return 1U << size_bits(); }
+
+  // From one, so that a zeroed place is before its first round.
+  [[nodiscard]] LANEMALLOC_INLINE u32 lap(u32 round) const { return 1 + (round >> size_bits()); }
+
+  // Tickets order nothing. Returns where they start.
+  [[nodiscard]] LANEMALLOC_INLINE u64 draw(u64 units) const {
+    return Platform::fetch_add(&head().tickets, units, order::relaxed);
+  }
+
+  // Skips what is left of a round's tickets.
+  LANEMALLOC_INLINE void close(u32 round) const {
+    Platform::fetch_max(&head().tickets, u64{round + 1} << 32, order::relaxed);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE offer look(u32 round) const {
+    return offer(Platform::load(place(round), order::relaxed));
+  }
+
+  // Returns the offer as it was. Pairs with post(), and so sees the slab's state.
+  [[nodiscard]] LANEMALLOC_INLINE offer ask(u32 round, u32 count) const {
+    return offer(Platform::fetch_add(place(round), offer::asking(count), order::acquire));
+  }
+
+  // Returns the offer that leaves the ring, whose unclaimed credits are now the caller's. Rounds
+  // may be opened out of order, and the newest offer has to stay, because lanes are waiting for it.
+  [[nodiscard]] LANEMALLOC_INLINE offer post(u32 round, offer held) const {
+    for (;;) {
+      const u32 posted_lap = held.lap();
+      held = offer(Platform::exchange(place(round), held.word(), order::acq_rel));
+      if (held.lap() == posted_lap || held.is_before(posted_lap)) return held;
+    }
+  }
+
+ private:
+  static constexpr u32 offers_per_cursor = offers_per_class / cursors_per_class;
+
+  [[nodiscard]] LANEMALLOC_INLINE u32 size_bits() const {
+    constexpr u32 shared = log2_of(OffersInUse / cursors_per_class);
+    constexpr u32 sole = log2_of(OffersInUse);
+    return block_class().is_small() ? shared : sole;
+  }
+
+  // The odd stride puts rounds that are open together in different cache lines.
+  [[nodiscard]] LANEMALLOC_INLINE u64* place(u32 round) const {
+    return &map_.header()->offers[(id_ * offers_per_cursor) + ((round * 17) & (size() - 1))];
+  }
+
+  heap_map map_;
+  u32 id_;
+};
+
+}  // namespace lanemalloc::detail
