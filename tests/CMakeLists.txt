@@ -1,9 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/testing.cmake)
 
 foreach(directory unit simulator conformance runtime override cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${directory}/CMakeLists.txt)
-    add_subdirectory(${directory})
-  endif()
+  add_subdirectory(${directory})
 endforeach()
 add_subdirectory(freestanding)
 if(LANEMALLOC_BUILD_EXAMPLES)

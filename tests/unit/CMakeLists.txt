@@ -1,0 +1,6 @@
+lanemalloc_add_test(unit
+  SOURCES arithmetic_test.cpp channel_test.cpp shortage_test.cpp
+  LIBRARIES lanemalloc lanemalloc_simulator)
+target_include_directories(unit PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+lanemalloc_add_test(unit_gpu GPU SOURCES gpu_channel_test.cu)

@@ -1,0 +1,185 @@
+// A simulated heap whose host or card lets it down, and the tools that judge such runs.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/link/protocol.hpp>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "runtime/verifier.hpp"
+#include "simulator/simulated_heap.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+// One wave size, since each costs a compilation of the allocator. The conformance suite has both.
+using platform = simulator::wave32;
+using test_heap = simulator::simulated_heap<platform>;
+using blocks = std::vector<void*>;
+
+constexpr u32 ceiling_pages = 128;
+constexpr u32 threads = 2 * platform::wave_size;
+constexpr u64 seed_count = 3;
+
+std::string faults(const test_heap& heap) {
+  std::string all;
+  for (const std::string& fault : find_faults(heap.map())) all += fault + '\n';
+  return all;
+}
+
+blocks take(test_heap& heap, u32 count, u64 bytes) {
+  blocks taken(count);
+  heap.launch(count, [&](u32 thread) { taken[thread] = heap.device().malloc(bytes); });
+  EXPECT_EQ(faults(heap), "");
+  return taken;
+}
+
+void give_back(test_heap& heap, const blocks& taken) {
+  heap.launch(static_cast<u32>(taken.size()),
+              [&](u32 thread) { heap.device().free(taken[thread]); });
+  EXPECT_EQ(faults(heap), "");
+  EXPECT_EQ(heap.map().header()->invalid_frees, 0U);
+}
+
+u64 nulls(const blocks& taken) {
+  return static_cast<u64>(std::count(taken.begin(), taken.end(), nullptr));
+}
+
+link_state& link_of(const test_heap& heap) {
+  return *reinterpret_cast<link_state*>(heap.map().header()->source_state);
+}
+
+class shortage : public ::testing::TestWithParam<u64> {};
+INSTANTIATE_TEST_SUITE_P(seed, shortage, ::testing::Range<u64>(0, seed_count));
+
+// A wait with no end would be reported by the scheduler, as a livelock.
+TEST_P(shortage, a_stalled_host_costs_one_wait_and_the_heap_works_when_it_is_back) {
+  test_heap heap(ceiling_pages, GetParam());
+  link_state& link = link_of(heap);
+  const u64 usual_patience_ns = link.patience_ns;
+  // Every poll of a wait is simulated.
+  link.patience_ns = usual_patience_ns / 20;
+  heap.set_host_is_stalled(true);
+  EXPECT_EQ(nulls(take(heap, threads, 400)), threads);
+  EXPECT_EQ(heap.figures().gave_up, 1U);
+
+  // Another wait for the host could only end by setting this again.
+  link.box->figures.gave_up = 0;
+  EXPECT_EQ(nulls(take(heap, threads, 400)), threads);
+  EXPECT_EQ(nulls(take(heap, 1, page_bytes)), 1U);
+  EXPECT_EQ(heap.figures().gave_up, 0U);
+  EXPECT_EQ(heap.map().header()->failed_requests, (2 * threads) + 1);
+
+  link.patience_ns = usual_patience_ns;
+  heap.set_host_is_stalled(false);
+  // The host counts as back once it has answered what was left waiting.
+  heap.launch(1, [](u32) {});
+  // More than the late answer can have brought, so the heap has to ask again.
+  EXPECT_EQ(nulls(take(heap, 1, u64{heap.figures().mapped_pages + 1} * page_bytes)), 0U);
+  EXPECT_EQ(nulls(take(heap, threads, 400)), 0U);
+  EXPECT_EQ(heap.figures().gave_up, 0U);
+}
+
+TEST_P(shortage, a_card_below_the_limit_gives_null_until_it_has_room) {
+  constexpr u32 card_pages = 8;
+  test_heap heap(ceiling_pages, GetParam());
+  heap.set_card_pages(card_pages);
+  EXPECT_EQ(nulls(take(heap, threads, page_bytes)), threads - card_pages);
+  EXPECT_EQ(nulls(take(heap, threads, 400)), threads);
+  EXPECT_EQ(heap.figures().mapped_pages, card_pages);
+
+  heap.set_card_pages(ceiling_pages);
+  EXPECT_EQ(nulls(take(heap, threads, page_bytes)), 0U);
+  EXPECT_EQ(nulls(take(heap, threads, 400)), 0U);
+  // A refusal is an answer.
+  EXPECT_EQ(heap.figures().gave_up, 0U);
+}
+
+class two_heaps : public ::testing::TestWithParam<u64> {};
+INSTANTIATE_TEST_SUITE_P(seed, two_heaps, ::testing::Range<u64>(0, seed_count));
+
+TEST_P(two_heaps, lanes_of_one_call_each_use_the_heap_that_they_name) {
+  test_heap even(ceiling_pages, GetParam());
+  test_heap odd(ceiling_pages, GetParam());
+  const auto heap_of = [&](u32 thread) -> test_heap& { return thread % 2 == 0 ? even : odd; };
+  // A launch runs only its own heap's host, so the other heap has to be grown beforehand.
+  give_back(odd, take(odd, 1, u64{ceiling_pages} * page_bytes));
+
+  blocks taken(threads);
+  even.launch(threads, [&](u32 thread) { taken[thread] = heap_of(thread).device().malloc(48); });
+  for (u32 thread = 0; thread < threads; ++thread) {
+    ASSERT_LT(heap_of(thread).map().offset_of(taken[thread]), u64{ceiling_pages} * page_bytes);
+    ASSERT_EQ(std::count(taken.begin(), taken.end(), taken[thread]), 1);
+  }
+  EXPECT_EQ(faults(even) + faults(odd), "");
+
+  even.launch(threads, [&](u32 thread) {
+    const test_heap::ref own = heap_of(thread).device();
+    EXPECT_EQ(own.usable_size(taken[thread]), 48U);
+    own.free(taken[thread]);
+    EXPECT_EQ(own.usable_size(taken[thread]), 0U);
+  });
+  EXPECT_EQ(faults(even) + faults(odd), "");
+  EXPECT_EQ(even.map().header()->invalid_frees + odd.map().header()->invalid_frees, 0U);
+}
+
+u32 page_of(const test_heap& heap, const void* block) {
+  return static_cast<u32>(heap.map().offset_of(block) / page_bytes);
+}
+
+TEST(verifier, reports_a_flipped_bitmap_bit) {
+  test_heap heap(ceiling_pages, 0);
+  void* const block = take(heap, 1, 400).front();
+  ASSERT_NE(block, nullptr);
+  const u32 slab = page_of(heap, block);
+  heap.map().record(slab)->bitmap[0] ^= 1;
+  EXPECT_THAT(faults(heap), ::testing::HasSubstr("page " + std::to_string(slab) +
+                                                 ": a slab's count is not its live blocks"));
+}
+
+TEST(verifier, reports_a_lost_free_page) {
+  test_heap heap(ceiling_pages, 0);
+  const blocks taken = take(heap, 1, page_bytes);
+  ASSERT_EQ(nulls(taken), 0U);
+  give_back(heap, taken);
+  const u32 page = page_of(heap, taken.front());
+  *heap.map().set_word(free_page_set, 0, page / 64) &= ~bit_at(page);
+  EXPECT_EQ(faults(heap), "page " + std::to_string(page) + ": a page is neither free nor used\n");
+}
+
+TEST(scheduler, reports_a_deadlock) {
+  const auto wait_for_a_lane_that_leaves = [](u32 thread) {
+    if (thread == 0) platform::sync(0b11);
+  };
+  std::string report;
+  try {
+    simulator::launch({platform::wave_size, 1, 2, 7}, wait_for_a_lane_that_leaves);
+  } catch (const std::runtime_error& error) {
+    report = error.what();
+  }
+  EXPECT_EQ(report, "deadlock, with seed 7");
+}
+
+// Where each thread's block lies, and the place in which the thread finished.
+std::vector<u64> trace_of(u64 seed) {
+  test_heap heap(ceiling_pages, seed);
+  std::vector<u64> trace(threads);
+  u64 finished = 0;
+  heap.launch(threads, [&](u32 thread) {
+    const u64 offset = heap.map().offset_of(heap.device().malloc(16U << (thread % 4)));
+    trace[thread] = (offset * threads) + platform::fetch_add(&finished, u64{1}, order::relaxed);
+  });
+  return trace;
+}
+
+TEST(scheduler, the_seed_alone_decides_a_run) {
+  const std::vector<u64> first = trace_of(1);
+  EXPECT_NE(trace_of(2), first);
+  EXPECT_EQ(trace_of(1), first);
+}
+
+}  // namespace
+}  // namespace lanemalloc::detail
