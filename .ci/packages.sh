@@ -2,7 +2,7 @@
 # The Debian and Ubuntu packages that the project needs, and their installation.
 
 # usage: install_missing PACKAGE:PROOF...
-# PROOF is a command or a header that shows that the package is there, however it was installed.
+# PROOF is a command, header or library that shows the package is there, however it was installed.
 install_missing() {
   local need missing=() as_root=()
   for need in "$@"; do
@@ -25,6 +25,7 @@ install_missing() {
 is_present() {
   case $1 in
     *.h | *.hpp) [[ -f /usr/include/$1 || -f /usr/local/include/$1 ]] || is_under_cmake_prefix "$1" ;;
+    *.so) compgen -G "/usr/lib/*/$1" >/dev/null || [[ -f /usr/lib64/$1 ]] ;;
     *) command -v "$1" >/dev/null ;;
   esac
 }
@@ -41,7 +42,8 @@ is_under_cmake_prefix() {
 install_build_packages() {
   install_missing g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config \
     libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h nlohmann-json3-dev:nlohmann/json.hpp \
-    libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h
+    libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
+    libboost-context-dev:libboost_context.so
 }
 
 install_lint_packages() {

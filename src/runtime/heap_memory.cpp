@@ -18,12 +18,24 @@ heap_memory::heap_memory(driver& device, u32 range_pages)
 map_status heap_memory::grow(u32 least, u32 wanted) {
   least = cost_.filled(least);
   wanted = cost_.filled(wanted);
+  if (const map_status room = try_room_for(least); !room.ok()) return room;
   map_status status = grow_exactly(wanted);
   while (status.exhausted && wanted > least) {
     const u32 halved = cost_.filled(pages_ + (wanted - pages_) / 2);
     wanted = halved < wanted ? std::max(halved, least) : least;
     status = grow_exactly(wanted);
   }
+  return status;
+}
+
+// Piece by piece, a hopeless request would fill the device before it failed. In one piece it fails
+// at once.
+map_status heap_memory::try_room_for(u32 pages) {
+  const std::uint64_t above = cost_.above(pages_);
+  if (cost_.above(pages) <= above + (8 * largest_mapping)) return {};
+  mapping whole{.address = base_ + above, .bytes = cost_.above(pages) - above};
+  const map_status status = driver_->map(whole);
+  if (status.ok()) driver_->unmap(whole);
   return status;
 }
 

@@ -28,6 +28,7 @@ class heap_memory {
   [[nodiscard]] map_status grow(u32 least, u32 wanted);
 
  private:
+  map_status try_room_for(u32 pages);
   map_status grow_exactly(u32 pages);
   map_status map_range(device_address start, std::uint64_t bytes);
   void unmap_from(std::size_t first) noexcept;

@@ -36,6 +36,7 @@ class verifier {
       expect(!contains(free_page_set, page), page, "a page above the top is free");
     }
     for (u32 set = 0; set < page_set_count; ++set) check_marks(set);
+    expect(header.roomy_pages == listed_roomy_pages(), 0, "the count of roomy pages is wrong");
     return std::move(faults_);
   }
 
@@ -110,6 +111,17 @@ class verifier {
            "a slab with a free block is not listed");
     expect(2 * state.taken() > of.capacity() || contains(slab_set(of, roomy_slabs), slab), slab,
            "a slab that is half free is not listed as roomy");
+  }
+
+  [[nodiscard]] u32 listed_roomy_pages() const {
+    u32 pages = 0;
+    for (u32 index = 0; index < size_class::count; ++index) {
+      const size_class of(index);
+      for (u32 group = 0; group < groups_for(top_); ++group) {
+        pages += of.slab_pages() * count_bits(*map_.set_word(slab_set(of, roomy_slabs), 0, group));
+      }
+    }
+    return pages;
   }
 
   void check_marks(u32 set) {

@@ -82,6 +82,29 @@ TYPED_TEST_P(pressure, a_small_request_takes_a_larger_block_before_it_fails) {
   this->free_all(slots);
 }
 
+TYPED_TEST_P(pressure, every_larger_block_serves_small_requests_from_many_waves) {
+  this->start(this->limit);
+  auto slots = this->fill(2048);
+  this->free_all(slots, 1, 2);
+  auto small = this->equal_slots(this->held(slots) * 9 / 10, 1000);
+  EXPECT_EQ(this->take_all(small), 0U);
+  this->free_all(small);
+  this->free_all(slots);
+}
+
+TYPED_TEST_P(pressure, the_last_pages_serve_a_block_whose_slab_would_not_fit) {
+  this->start(this->limit);
+  this->fill(64 * kib);
+  const u64 heap_bytes = this->heap_bytes();
+  this->start(this->limit);
+  auto most = this->equal_slots(1, heap_bytes - (640 * kib));
+  ASSERT_EQ(this->take_all(most), 0U);
+  auto rest = this->equal_slots(10, 15 * kib);
+  EXPECT_EQ(this->take_all(rest), 0U);
+  this->free_all(rest);
+  this->free_all(most);
+}
+
 TYPED_TEST_P(pressure, slabs_change_class_while_lanes_trade_at_the_limit) {
   this->start(this->limit);
   const auto shelf_size = static_cast<u32>(this->limit / (8 * kib));
@@ -139,6 +162,8 @@ REGISTER_TYPED_TEST_SUITE_P(
     pressure, memory_freed_in_one_size_serves_every_other, null_comes_only_when_no_block_is_left,
     every_block_that_is_freed_can_be_had_again, survivors_do_not_pin_their_neighbours,
     a_small_request_takes_a_larger_block_before_it_fails,
+    every_larger_block_serves_small_requests_from_many_waves,
+    the_last_pages_serve_a_block_whose_slab_would_not_fit,
     slabs_change_class_while_lanes_trade_at_the_limit, impossible_requests_fail_and_lose_nothing,
     a_failed_realloc_keeps_the_old_block, shrinking_succeeds_in_a_full_heap);
 

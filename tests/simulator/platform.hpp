@@ -14,6 +14,7 @@ using detail::scope;
 
 template <class Mask>
 struct platform {
+  using whole = platform;
   using mask = Mask;
   using memory = detail::host_platform;
   static constexpr u32 wave_size = sizeof(Mask) * 8;

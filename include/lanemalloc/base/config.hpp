@@ -8,8 +8,8 @@
 #define LANEMALLOC_HOST_DEVICE
 #endif
 
-// Every call on a GPU costs registers, so all code is inlined into a few LANEMALLOC_OUTLINE
-// functions, which all their callers share.
+// The common paths are inlined into kernels. The others are LANEMALLOC_OUTLINE, and called through
+// `far`.
 #if defined(__CUDACC_RTC__)
 #define LANEMALLOC_ALWAYS_INLINE LANEMALLOC_HOST_DEVICE __forceinline__
 #define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE __noinline__
@@ -39,5 +39,17 @@ static_assert(sizeof(u32) == 4 && sizeof(u64) == 8 && sizeof(void*) == 8,
 
 // Words that many waves update are this far apart, so that each has a cache line of its own.
 constexpr u32 line_bytes = 128;
+
+// The function, at an address that the compiler does not know. NVIDIA's assembler gives a direct
+// callee registers on top of its caller's, and a kernel with more than 64 cannot be launched with
+// 1,024 threads. An indirect callee follows the calling convention instead, as CUDA's own malloc
+// does: a kernel then needs only the greater of the two counts, and all kernels share one copy.
+template <class Function>
+LANEMALLOC_INLINE Function* far(Function* function) {
+#if defined(__CUDA_ARCH__) || defined(__NVPTX__)
+  asm volatile("" : "+l"(function));
+#endif
+  return function;
+}
 
 }  // namespace lanemalloc::detail

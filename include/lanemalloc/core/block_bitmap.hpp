@@ -36,17 +36,13 @@ class block_bitmap {
       clashes = set(held.slab, index, bits) & bits;
     }
 
-    bool wants = held.has_credit() && !is_new;
-    if (lanes.any(wants || clashes != 0)) {
+    const bool is_used = held.has_credit() && !is_new;
+    if (lanes.any(is_used || clashes != 0)) {
       const auto setters = lanes.ballot(bits != 0) & held.party & wave<Platform>::up_to_own_bit();
       clashes = lanes.shuffle(clashes, is_new ? highest_bit(setters) : Platform::lane());
-      // In any other slab, the ranks spread the lanes evenly.
-      if (wants) index = index * capacity / held.credits;
-      wants = wants || (clashes & bit(index)) != 0;
-      do {
-        index = choose(lanes, wants, held.slab, capacity, index);
-        wants = wants && (set(held.slab, index, bit(index)) & bit(index)) != 0;
-      } while (lanes.any(wants));
+      // In a used slab, the ranks spread the lanes evenly.
+      if (is_used) index = index * capacity / held.credits;
+      index = search(lanes, is_used || (clashes & bit(index)) != 0, held.slab, capacity, index);
     }
     lanes.sync();
     return index;
@@ -81,6 +77,10 @@ class block_bitmap {
   }
 
  private:
+  // Full words come in stretches, which a search should leap out of. This is a prime, and no slab's
+  // count of words is a multiple of it, so a search still visits every word.
+  static constexpr u32 word_stride = 53;
+
   LANEMALLOC_INLINE static u32 bit(u32 index) { return 1U << (index % 32); }
   // The lowest `count` bits, or all. Needs a count above 0.
   LANEMALLOC_INLINE static u32 below(u32 count) { return ~0U >> (32 - lesser(count, 32U)); }
@@ -98,15 +98,24 @@ class block_bitmap {
     return Platform::fetch_or(word(slab, index), bits, order::acquire);
   }
 
+  [[nodiscard]] LANEMALLOC_INLINE u32 search(wave<Platform> lanes, bool wants, u32 slab,
+                                             u32 capacity, u32 index) const {
+    do {
+      index = choose(lanes, wants, slab, capacity, index);
+      wants = wants && (set(slab, index, bit(index)) & bit(index)) != 0;
+    } while (lanes.any(wants));
+    return index;
+  }
+
   // A block that looks free, near `index`. Lanes in one word share out what it has, starting where
-  // the first of them points, and those that are left over move on to later words.
+  // the first of them points, and those that are left over move on to other words.
   [[nodiscard]] LANEMALLOC_INLINE u32 choose(wave<Platform> lanes, bool wants, u32 slab,
                                              u32 capacity, u32 index) const {
     const auto rivals = lanes.match(word_key(wants, slab, index));
     const u32 earlier = bit(lanes.shuffle(index, lowest_bit(rivals))) - 1;
     u32 rank = wave<Platform>::rank_in(rivals);
-    for (u32 first = index / 32 * 32; lanes.any(wants);
-         first = first + 32 < capacity ? first + 32 : 0) {
+    const u32 words = (capacity + 31) / 32;
+    for (u32 first = index / 32 * 32; lanes.any(wants);) {
       if (!wants) continue;
       const u32 vacant =
           ~Platform::load(word(slab, first), order::relaxed) & below(capacity - first);
@@ -114,6 +123,7 @@ class block_bitmap {
       wants = rank >= count;
       if (wants) {
         rank -= count;
+        first = (((first / 32) + word_stride) % words) * 32;
       } else {
         rank += count_bits(vacant & earlier);
         index = first + select_bit(vacant, rank < count ? rank : rank - count);

@@ -7,6 +7,7 @@
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/offer.hpp>
 #include <lanemalloc/core/offer_ring.hpp>
+#include <lanemalloc/core/request.hpp>
 #include <lanemalloc/core/slab_pool.hpp>
 #include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
@@ -39,9 +40,14 @@ class dealer {
  public:
   LANEMALLOC_INLINE explicit dealer(heap_map map) : map_(map) {}
 
-  // The first lane of a party acts for all of it.
-  [[nodiscard]] LANEMALLOC_INLINE hand<Platform> deal(wave<Platform> lanes, bool wants,
-                                                      size_class of, u32 locality) const {
+  // The first lane of a party acts for all of it. A first try is inlined into kernels, so it opens
+  // rounds by a call. A retry is in a call already, and a second level would cost registers.
+  template <bool IsRetry, class Lanes>
+  [[nodiscard]] LANEMALLOC_INLINE hand<Lanes> deal(wave<Lanes> lanes, request asked) const {
+    const bool wants = asked.is_block();
+    const size_class of = asked.block_class();
+    // After a shortage all use the same cursor, so that none fails beside another's idle credits.
+    const u32 locality = asked.shortages() == 0 ? Platform::locality() : 0;
     const u32 id = wants ? ring::id_for(of, locality) : ring::id_count;
     const ring own(map_, id);
     const ticket drawn = draw(lanes, wants, own, lanes.match(id), of.capacity());
@@ -51,8 +57,11 @@ class dealer {
 
     // Every opener of the wave posts before any lane of it waits, so waits cannot form a cycle.
     offer found;
-    if (drawn.opens) found = open(own, drawn.round, size);
-    const u32 party_rank = wave<Platform>::rank_in(party);
+    if (drawn.opens) {
+      found = IsRetry ? open(own, drawn.round, size, asked.was_refused())
+                      : far(&open_far)(map_, id, drawn.round, size);
+    }
+    const u32 party_rank = wave<Lanes>::rank_in(party);
     join(lanes, wants && party_rank == 0 && !drawn.opens, own, drawn.round, size, found);
     found = offer(lanes.shuffle(found.word(), lowest_bit(party)));
 
@@ -65,6 +74,13 @@ class dealer {
     }
     return {party, found.slab(), found.credits(), found.asked() + party_rank,
             is_current && found.credits() == 0};
+  }
+
+  // Whether a lane that has met a shortage might get a block of this class with no new pages.
+  [[nodiscard]] LANEMALLOC_INLINE bool may_have_free_block(size_class of) const {
+    const ring shared(map_, ring::id_for(of, 0));
+    return slab_pool<Platform, Source>(map_).may_have_free_block(of) ||
+           shared.look(shared.opened_rounds() - 1).unclaimed().count != 0;
   }
 
   // Returns the credits of all offers to their slabs, and says whether there were any, or may be.
@@ -91,9 +107,10 @@ class dealer {
   LANEMALLOC_INLINE static backoff<Platform> patience() { return {20'000'000, 4000}; }
 
   // One addition draws for all the lanes that share a cursor.
-  LANEMALLOC_INLINE static ticket draw(wave<Platform> lanes, bool wants, ring own,
+  template <class Lanes>
+  LANEMALLOC_INLINE static ticket draw(wave<Lanes> lanes, bool wants, ring own,
                                        typename Platform::mask sharers, u32 capacity) {
-    const u32 rank = wave<Platform>::rank_in(sharers);
+    const u32 rank = wave<Lanes>::rank_in(sharers);
     const u32 units = share_of_2_to_32(capacity);
     u64 start = 0;
     if (wants && rank == 0) start = own.draw(u64{units} * count_bits(sharers));
@@ -102,16 +119,23 @@ class dealer {
   }
 
   // Returns the offer as it was before the opener's own party asked.
-  [[nodiscard]] LANEMALLOC_INLINE offer open(ring own, u32 round, u32 party_size) const {
-    const offer fresh(slab_pool<Platform, Source>(map_).take(own.block_class()), own.lap(round));
+  [[nodiscard]] LANEMALLOC_INLINE offer open(ring own, u32 round, u32 party_size,
+                                             bool was_refused) const {
+    const offer fresh(slab_pool<Platform, Source>(map_).take(own.block_class(), was_refused),
+                      own.lap(round));
     // Lanes that come later must try for themselves, and not be handed this failure.
     if (fresh.credits() == 0) own.close(round);
     give_back(own.post(round, offer(fresh.word() + offer::asking(party_size))));
     return fresh;
   }
 
+  LANEMALLOC_OUTLINE static offer open_far(heap_map map, u32 id, u32 round, u32 party_size) {
+    return dealer(map).open(ring(map, id), round, party_size, false);
+  }
+
   // The wave waits as one: a lane that slept alone would split it for the rest of the call.
-  LANEMALLOC_INLINE static void join(wave<Platform> lanes, bool joins, ring own, u32 round,
+  template <class Lanes>
+  LANEMALLOC_INLINE static void join(wave<Lanes> lanes, bool joins, ring own, u32 round,
                                      u32 party_size, offer& found) {
     if (joins) found = own.ask(round, party_size);
     bool waits = joins && found.is_before(own.lap(round)) && found.unclaimed().count == 0;
@@ -133,8 +157,7 @@ class dealer {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool reclaim(ring swept) const {
-    const u64 tickets = Platform::load(&swept.head().tickets, order::relaxed);
-    const auto end = static_cast<u32>((tickets + 0xffffffff) >> 32);
+    const u32 end = swept.opened_rounds();
     bool found = false;
     LANEMALLOC_NO_UNROLL
     for (u32 round = end - lesser(end - swept.head().swept_rounds, swept.size()); round != end;

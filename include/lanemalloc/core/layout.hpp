@@ -63,6 +63,7 @@ struct control {
   u32 peak_pages;  // the most that have been in use at once
 
   alignas(line_bytes) u64 used_pages;
+  alignas(line_bytes) u32 roomy_pages;  // in the slabs that are listed as roomy
 
   // See core/relief.hpp.
   alignas(line_bytes) u64 relief_state;

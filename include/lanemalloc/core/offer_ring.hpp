@@ -38,9 +38,14 @@ class offer_ring {
     return Platform::fetch_add(&head().tickets, units, order::relaxed);
   }
 
-  // Skips what is left of a round's tickets.
+  [[nodiscard]] LANEMALLOC_INLINE u32 opened_rounds() const {
+    return static_cast<u32>((Platform::load(&head().tickets, order::relaxed) + 0xffffffff) >> 32);
+  }
+
+  // Skips what is left of a round's tickets, up to its last unit, which is true of the round before
+  // the cursor wraps too. Done late across that wrap, it only has a few rounds opened again.
   LANEMALLOC_INLINE void close(u32 round) const {
-    Platform::fetch_max(&head().tickets, u64{round + 1} << 32, order::relaxed);
+    Platform::fetch_max(&head().tickets, (u64{round} << 32) | 0xffffffff, order::relaxed);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE offer look(u32 round) const {

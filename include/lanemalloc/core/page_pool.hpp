@@ -35,16 +35,18 @@ class page_pool {
 
   // The first of `count` pages in a row, or `no_page`.
   [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count) const {
-    const auto used = static_cast<u32>(lesser(add_used(count), u64{max_pages}));
+    const bool is_long = count > longest_guess;
+    u32 used = is_long ? 0 : add_used(count);
     const u32 peak = Platform::load(&map_.header()->peak_pages, order::relaxed);
     const u32 end = top();
 
     u32 first = used;
-    if (first + count > end || !claim(first, count)) first = search(used, count, end);
-    if (first == no_page) {
-      add_used(0 - u64{count});
-    } else {
+    if (is_long || first + count > end || !claim(first, count)) first = search(used, count, end);
+    if (first != no_page) {
+      if (is_long) used = add_used(count);
       note_use(used, count, peak, end);
+    } else if (!is_long) {
+      subtract_used(count);
     }
     return first;
   }
@@ -52,14 +54,14 @@ class page_pool {
   // Takes exactly these pages, if all are free.
   [[nodiscard]] LANEMALLOC_INLINE bool take_at(u32 first, u32 count) const {
     const u32 end = top();
-    if (first + count > end || !claim(first, count)) return false;
-    note_use(static_cast<u32>(lesser(add_used(count), u64{max_pages})), count, 0, end);
+    if (first + count > end || !looks_free(first, count) || !claim(first, count)) return false;
+    note_use(add_used(count), count, 0, end);
     return true;
   }
 
   LANEMALLOC_INLINE void give_back(u32 first, u32 count) const {
     insert(first, first + count);
-    add_used(0 - u64{count});
+    subtract_used(count);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_run(u32 count) const {
@@ -98,13 +100,21 @@ class page_pool {
   }
 
  private:
+  // A longer run is found by looking first, and counted once it is taken. A wrong guess at one
+  // would hide its pages from other takers, and send their own guesses astray, for a long time.
+  static constexpr u32 longest_guess = 1024;
+
   [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> free_set() const {
     return {map_, free_page_set};
   }
 
   // A statistic and a hint: it orders nothing.
-  LANEMALLOC_INLINE u64 add_used(u64 count) const {
-    return Platform::fetch_add(&map_.header()->used_pages, count, order::relaxed);
+  [[nodiscard]] LANEMALLOC_INLINE u32 add_used(u32 count) const {
+    const u64 before = Platform::fetch_add(&map_.header()->used_pages, u64{count}, order::relaxed);
+    return static_cast<u32>(lesser(before, u64{max_pages}));
+  }
+  LANEMALLOC_INLINE void subtract_used(u32 count) const {
+    Platform::fetch_add(&map_.header()->used_pages, 0 - u64{count}, order::relaxed);
   }
 
   LANEMALLOC_INLINE void note_use(u32 used, u32 count, u32 known_peak, u32 end) const {
@@ -127,6 +137,14 @@ class page_pool {
     for (; first < end; first = (first | 63) + 1) free_set().insert(first / 64, span(first, end));
   }
 
+  [[nodiscard]] LANEMALLOC_INLINE bool looks_free(u32 first, u32 count) const {
+    LANEMALLOC_NO_UNROLL
+    for (u32 next = first; next < first + count; next = (next | 63) + 1) {
+      if ((span(next, first + count) & ~free_set().members(next / 64)) != 0) return false;
+    }
+    return true;
+  }
+
   // All of the pages or none.
   [[nodiscard]] LANEMALLOC_INLINE bool claim(u32 first, u32 count) const {
     LANEMALLOC_NO_UNROLL
@@ -144,8 +162,9 @@ class page_pool {
   // Ends, because a turn is repeated only if another taker has claimed a page meanwhile.
   [[nodiscard]] LANEMALLOC_INLINE u32 search(u32 used, u32 count, u32 end) const {
     dice random(Platform::entropy());
-    // A single page fills any hole. A longer run is more likely found above the used pages.
-    u32 from = count == 1 ? random.roll(used + 1) : used;
+    // A fifth of this range is free, which is room enough for takers to miss each other; and
+    // staying within it keeps the heap compact.
+    u32 from = random.roll(lesser(used + (used / 4), end));
     for (u32 spread = count;;) {
       const u32 first = find(from, count, end);
       if (first == no_page || claim(first, count)) return first;

@@ -31,7 +31,12 @@ class page_set {
     return Platform::load(word(root, 0), order::relaxed) == 0;
   }
 
-  LANEMALLOC_INLINE void insert(u32 group, u64 pages) const { mark(leaf, group, pages); }
+  // Returns those of `pages` that were not members.
+  LANEMALLOC_INLINE u64 insert(u32 group, u64 pages) const {
+    const u64 old = Platform::fetch_or(word(leaf, group), pages, order::release);
+    if (old == 0) mark(twig, group / 64, bit_at(group));
+    return pages & ~old;
+  }
 
   // Returns those of `pages` that were members.
   LANEMALLOC_INLINE u64 remove(u32 group, u64 pages) const {

@@ -7,8 +7,8 @@
 namespace lanemalloc::detail {
 
 // Only the first page of a slab or a run has a state that can be relied on. The later pages of a
-// slab point back to the first; such a word outlives its slab, and then points to a page whose
-// extent does not cover it. So a walk over the heap passes over every `slab_tail`.
+// slab point back to the first; such a word outlives its slab, and then points to a page that is
+// not a slab, or to one that ends before it. So a walk over the heap passes over every `slab_tail`.
 enum class page_kind : unsigned char {
   unused,
   slab,       // first page of a slab: its class, and how many blocks are live or promised

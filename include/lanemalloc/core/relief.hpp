@@ -116,11 +116,9 @@ class relief {
       const u32 least = top + run - pages().free_tail(run - 1);
       const u32 wanted = greater(least, top + shortfall);
       const supply got = source().request(least, wanted);
-      if (got.mapped_pages >= least) {
-        new_top = lesser(got.mapped_pages, greater(wanted, top + greater(top, least_adoption)));
-      } else {
-        refused_pages = got.is_final && got.mapped_pages == top ? 1 : run;
-      }
+      // Pages that fall short of this run are adopted too: they may serve its last resort.
+      new_top = lesser(got.mapped_pages, greater(wanted, top + greater(top, least_adoption)));
+      if (new_top < least) refused_pages = got.is_final && new_top == top ? 1 : run;
     }
     new_top = lanes.from_leader(new_top);
     if (new_top != top) pages().adopt(lanes, top, new_top);

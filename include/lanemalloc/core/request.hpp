@@ -12,12 +12,11 @@ namespace lanemalloc::detail {
 // One word, since it stays in a register all through malloc.
 class request {
  public:
-  // Has failed, and asks for nothing.
+  // Asks for nothing.
   request() = default;
 
-  LANEMALLOC_INLINE static constexpr request served() { return request(1); }
   LANEMALLOC_INLINE static constexpr request for_block(size_class of) {
-    return request(block_flag | of.index());
+    return request(block_flag | (of.index() * 0x101));
   }
   LANEMALLOC_INLINE static constexpr request for_run(u32 pages) {
     return request(run_flag | pages);
@@ -32,8 +31,8 @@ class request {
     return for_run(static_cast<u32>(pages_for(bytes)));
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_pending() const { return word_ >= block_flag; }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_served() const { return word_ == 1; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_pending() const { return word_ != 0; }
+
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_block() const {
     return (word_ & block_flag) != 0;
   }
@@ -41,7 +40,11 @@ class request {
 
   // Some valid class, whatever the request.
   [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
-    return size_class(is_block() ? value() : 0);
+    return size_class(is_block() ? word_ & 0xff : 0);
+  }
+  // The class that a block was first asked in, before any last resort.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr size_class own_class() const {
+    return size_class((word_ >> 8) & 0xff);
   }
   // The run of pages that would serve it.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 pages() const {
@@ -67,9 +70,16 @@ class request {
     return request(word_ + (lesser(more, max_strikes - strikes()) << strikes_shift) +
                    (shortages() < 3 ? 1U << shortages_shift : 0));
   }
-  // Asks for `other` instead, with no further right to relief.
-  [[nodiscard]] LANEMALLOC_INLINE static constexpr request as_last_resort(request other) {
-    return request(other.word_ | (max_strikes << strikes_shift));
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool was_refused() const { return strikes() != 0; }
+
+  // A last resort for a refused block, with no further right to relief.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr request in_class(size_class larger) const {
+    return request((word_ & ~0xffU) | larger.index());
+  }
+  // The very last, if it needs fewer pages than a slab. The heap may yet grow by that many.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr request as_run() const {
+    const auto pages = static_cast<u32>(pages_for(own_class().bytes()));
+    return pages < own_class().slab_pages() ? for_run(pages) : request();
   }
 
  private:

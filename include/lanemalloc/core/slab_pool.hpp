@@ -24,7 +24,7 @@ struct slab_credits {
 //
 // Each class lists its slabs that are at least half free ("roomy"), and those with any free block
 // ("open"). A listing is a hint, and may outlive its slab. What may not happen is the reverse, so a
-// lane takes a slab off the lists only just before it takes all of its credits or frees it.
+// lane takes a slab off a list only just before it takes the credits that put it there.
 //
 // All members are called by one lane on its own.
 template <class Platform, class Source>
@@ -32,34 +32,32 @@ class slab_pool {
  public:
   LANEMALLOC_INLINE explicit slab_pool(heap_map map) : map_(map) {}
 
-  // All the credits of one slab, or none. A nearly full slab is a poor return on the work, so those
-  // are used only while the heap cannot grow.
-  [[nodiscard]] LANEMALLOC_INLINE slab_credits take(size_class of) const {
-    if (const slab_credits found = take_listed(of, roomy); found.count != 0) return found;
+  // The spare credits of one slab, or none.
+  //
+  // A slab that has just become roomy is usually on its way to being empty, and taking it then gets
+  // half a slab for more work than a whole one. So roomy slabs are left alone until they add up to
+  // a share of the heap. While the heap cannot grow, any slab with a free block will do.
+  [[nodiscard]] LANEMALLOC_INLINE slab_credits take(size_class of, bool was_refused) const {
+    if (has_much_slack()) {
+      if (const slab_credits found = take_listed(of, roomy); found.count != 0) return found;
+    }
     if (const u32 slab = pages().take(of.slab_pages()); slab != no_page) return format(slab, of);
     const relief_state relief(Platform::load(&map_.header()->relief_state, order::relaxed));
-    return relief.last().refuses(of.slab_pages()) ? take_listed(of, open) : slab_credits{};
+    const bool cannot_grow = was_refused || relief.last().refuses(of.slab_pages());
+    return cannot_grow ? take_listed(of, open) : slab_credits{};
   }
 
   // Takes back credits that were not used, or whose blocks have been freed. Needs a release fence
   // since the last use of those blocks.
   LANEMALLOC_INLINE void give_back(slab_credits credits) const {
-    // Pairs with the acquires in retire() and take_listed().
+    // Pairs with the acquires in retire() and take_spare().
     const page_state before(
         Platform::fetch_add(state(credits.slab), 0 - u64{credits.count}, order::fenced));
-    const size_class of = before.block_class();
     const u32 left = before.taken() - credits.count;
-    const bool was_full = before.taken() == before.capacity();
     if (left == 0) {
-      retire(credits.slab, of, was_full);
-      return;
-    }
-    const bool became_roomy =
-        2 * left <= before.capacity() && 2 * before.taken() > before.capacity();
-    const u32 last = became_roomy ? roomy : open;
-    LANEMALLOC_NO_UNROLL
-    for (u32 list = was_full ? open : roomy; list <= last; ++list) {
-      listed(of, list).insert(credits.slab / 64, bit_at(credits.slab));
+      retire(credits.slab, before);
+    } else if (before.taken() == before.capacity() || became_roomy(before, left)) {
+      relist(credits.slab, before, left);
     }
   }
 
@@ -70,6 +68,7 @@ class slab_pool {
  private:
   static constexpr u32 open = open_slabs;
   static constexpr u32 roomy = roomy_slabs;
+  static constexpr u32 roomy_tries = 2;
 
   [[nodiscard]] LANEMALLOC_INLINE page_pool<Platform, Source> pages() const {
     return page_pool<Platform, Source>(map_);
@@ -79,31 +78,68 @@ class slab_pool {
     return {map_, slab_set(of, list)};
   }
 
-  // Whether the slab was on `list`.
-  LANEMALLOC_INLINE bool unlist(u32 slab, size_class of, u32 list) const {
-    return listed(of, list).remove(slab / 64, bit_at(slab)) != 0;
+  // More than an eighth of the heap plus 32 MiB, or than half of a small heap.
+  [[nodiscard]] LANEMALLOC_INLINE bool has_much_slack() const {
+    const u32 slack = Platform::load(&map_.header()->roomy_pages, order::relaxed);
+    const u32 top = Platform::load(&map_.header()->top, order::relaxed);
+    return static_cast<i32>(slack) > static_cast<i32>(lesser(top / 2, (top / 8) + 512));
   }
 
-  // Ends, because each turn takes a listing away or finds that another lane has.
-  [[nodiscard]] LANEMALLOC_INLINE slab_credits take_listed(size_class of, u32 list) const {
-    if (listed(of, list).is_empty()) return {};
-    dice random(Platform::entropy());
-    for (;;) {
-      const u32 slab = listed(of, list).pick(random);
-      if (slab == no_page) return {};
-      if (!unlist(slab, of, list)) continue;
-      unlist(slab, of, open + roomy - list);
+  LANEMALLOC_INLINE static bool became_roomy(page_state before, u32 left) {
+    return 2 * left <= before.capacity() && 2 * before.taken() > before.capacity();
+  }
 
-      page_state seen(Platform::load(state(slab), order::relaxed));
-      // At zero the slab is being retired.
-      while (seen.is_slab_of(of) && seen.taken() != 0 && seen.taken() != seen.capacity()) {
-        const u32 spare = seen.capacity() - seen.taken();
-        const page_state found(Platform::compare_exchange(state(slab), seen.word(),
-                                                          seen.word() + spare, order::acquire));
-        if (found.word() == seen.word()) return {slab, spare};
-        seen = found;
-      }
+  // An estimate, which orders nothing and may be below zero for a moment.
+  LANEMALLOC_INLINE void add_slack(u32 count) const {
+    Platform::fetch_add(&map_.header()->roomy_pages, count, order::relaxed);
+  }
+
+  LANEMALLOC_INLINE void relist(u32 slab, page_state before, u32 left) const {
+    const size_class of = before.block_class();
+    const u32 last = became_roomy(before, left) ? roomy : open;
+    LANEMALLOC_NO_UNROLL
+    for (u32 list = before.taken() == before.capacity() ? open : roomy; list <= last; ++list) {
+      const bool is_new = listed(of, list).insert(slab / 64, bit_at(slab)) != 0;
+      if (is_new && list == roomy) add_slack(of.slab_pages());
     }
+  }
+
+  // Whether the slab was on `list`.
+  LANEMALLOC_INLINE bool unlist(u32 slab, size_class of, u32 list) const {
+    const bool was_listed = listed(of, list).remove(slab / 64, bit_at(slab)) != 0;
+    if (was_listed && list == roomy) add_slack(0 - of.slab_pages());
+    return was_listed;
+  }
+
+  // The open list is tried until it is empty, which it will be: each turn takes a listing away or
+  // finds that another lane has. For a roomy slab it is not worth competing.
+  [[nodiscard]] LANEMALLOC_INLINE slab_credits take_listed(size_class of, u32 list) const {
+    dice random(Platform::entropy());
+    LANEMALLOC_NO_UNROLL
+    for (u32 tries = 0; list == open || tries < roomy_tries; ++tries) {
+      const u32 slab = listed(of, list).pick(random);
+      if (slab == no_page) break;
+      if (!unlist(slab, of, list)) continue;
+      if (list == open) unlist(slab, of, roomy);
+      if (const u32 count = take_spare(slab, of, list); count != 0) return {slab, count};
+    }
+    return {};
+  }
+
+  // Finding a slab's very last blocks takes long, so while there is a choice they are left.
+  [[nodiscard]] LANEMALLOC_INLINE u32 take_spare(u32 slab, size_class of, u32 list) const {
+    page_state seen(Platform::load(state(slab), order::relaxed));
+    // At zero the slab is being retired.
+    while (seen.is_slab_of(of) && seen.taken() != 0) {
+      const u32 most = seen.capacity() - (list == roomy ? seen.capacity() / 16 : 0);
+      if (seen.taken() >= most) break;
+      const u32 spare = most - seen.taken();
+      const page_state found(Platform::compare_exchange(state(slab), seen.word(),
+                                                        seen.word() + spare, order::acquire));
+      if (found.word() == seen.word()) return spare;
+      seen = found;
+    }
+    return 0;
   }
 
   // The bitmap is clear already. Others learn of the slab through the release of an offer.
@@ -116,12 +152,14 @@ class slab_pool {
     return {slab, of.capacity()};
   }
 
-  LANEMALLOC_INLINE void retire(u32 slab, size_class of, bool was_full) const {
+  LANEMALLOC_INLINE void retire(u32 slab, page_state before) const {
     // Collects the release of every free in this slab, to pass on with the pages.
     Platform::exchange(state(slab), page_state().word(), order::acquire);
-    LANEMALLOC_NO_UNROLL
-    for (u32 list = open; !was_full && list <= roomy; ++list) unlist(slab, of, list);
-    pages().give_back(slab, of.slab_pages());
+    if (before.taken() != before.capacity()) {
+      LANEMALLOC_NO_UNROLL
+      for (u32 list = open; list <= roomy; ++list) unlist(slab, before.block_class(), list);
+    }
+    pages().give_back(slab, before.block_class().slab_pages());
   }
 
   heap_map map_;

@@ -6,6 +6,7 @@
 #include <lanemalloc/core/page_source.hpp>
 #include <lanemalloc/link/protocol.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
+#include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
 #include <lanemalloc/rpc/client.hpp>
 
@@ -21,7 +22,7 @@ class host_source {
     if (is_worth_asking(least_pages)) {
       growth_request message{least_pages, wanted_pages};
       is_final = is_still_silent();
-      if (!is_final && port().call(wave<Platform>::alone(), grow, message, patience_ns()) ==
+      if (!is_final && port().call(wave<solo<Platform>>::active(), grow, message, patience_ns()) ==
                            rpc::status::timed_out) {
         // Only the wave that is relieving a shortage uses this flag, and its lock orders that.
         Platform::store(&link_->host_is_silent, 1U, order::relaxed);
@@ -36,7 +37,7 @@ class host_source {
   LANEMALLOC_INLINE void anticipate(u32 pages) const {
     if (!is_worth_asking(pages)) return;
     // With every port busy the host has been asked already.
-    (void)port().post(wave<Platform>::alone(), grow, growth_request{pages, pages}, 0);
+    (void)port().post(wave<solo<Platform>>::active(), grow, growth_request{pages, pages}, 0);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE u64 patience_ns() const { return link_->patience_ns; }
@@ -45,7 +46,7 @@ class host_source {
   static constexpr u32 grow = static_cast<u32>(link_opcode::grow);
 
   [[nodiscard]] LANEMALLOC_INLINE ledger& figures() const { return link_->box->figures; }
-  [[nodiscard]] LANEMALLOC_INLINE rpc::client<Platform> port() const {
+  [[nodiscard]] LANEMALLOC_INLINE rpc::client<solo<Platform>> port() const {
     return {rpc::channel(link_->box->channel, link_port_count), link_->port_locks};
   }
 

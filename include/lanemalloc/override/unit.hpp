@@ -1,5 +1,4 @@
-// What each translation unit has for itself: the heap's handle, and one copy of each heap operation
-// that it uses.
+// What each translation unit has for itself: the heap's handle, and the operations on it.
 #pragma once
 
 #include <lanemalloc/override/slot.hpp>
@@ -24,23 +23,22 @@ static slot handle_slot(&handle, layout_version);
 
 #ifdef __CUDA_ARCH__
 
-// The allocator keeps the bodies of these two out of line already.
 static LANEMALLOC_INLINE void* allocate(usize bytes) { return heap_ref(handle).malloc(bytes); }
 static LANEMALLOC_INLINE void release(void* block) { heap_ref(handle).free(block); }
 
-static inline LANEMALLOC_OUTLINE void* allocate_zeroed(usize count, usize bytes) {
+static LANEMALLOC_INLINE void* allocate_zeroed(usize count, usize bytes) {
   return heap_ref(handle).calloc(count, bytes);
 }
 
-static inline LANEMALLOC_OUTLINE void* allocate_aligned(usize alignment, usize bytes) {
+static LANEMALLOC_INLINE void* allocate_aligned(usize alignment, usize bytes) {
   return heap_ref(handle).aligned_alloc(alignment, bytes);
 }
 
-static inline LANEMALLOC_OUTLINE void* reallocate(void* block, usize bytes) {
+static LANEMALLOC_INLINE void* reallocate(void* block, usize bytes) {
   return heap_ref(handle).realloc(block, bytes);
 }
 
-static inline LANEMALLOC_OUTLINE usize usable_size(const void* block) {
+static LANEMALLOC_INLINE usize usable_size(const void* block) {
   return heap_ref(handle).usable_size(block);
 }
 

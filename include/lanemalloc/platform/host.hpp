@@ -12,6 +12,7 @@
 namespace lanemalloc::detail {
 
 struct host_platform {
+  using whole = host_platform;  // see platform/solo.hpp
   using mask = u32;
 
   // The lanes that are making this call together.

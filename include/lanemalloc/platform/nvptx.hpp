@@ -72,6 +72,7 @@ namespace lanemalloc::detail {
 
 // NOLINTBEGIN(misc-const-correctness,bugprone-branch-clone): the checks do not see into asm
 struct nvptx_platform {
+  using whole = nvptx_platform;
   using mask = u32;
 
   LANEMALLOC_INLINE static mask active_lanes() {

@@ -21,19 +21,28 @@ class wave {
   // The match is needed even where all keys are equal. NVIDIA's assembler takes a plain active mask
   // to be the same in every lane that it runs together; but two groups that entered a function
   // apart can be merged inside it, and one of them then skips its waits.
-  LANEMALLOC_ALWAYS_INLINE static wave active(u32 key) {
-    return wave(Platform::match(Platform::active_lanes(), key));
+  LANEMALLOC_ALWAYS_INLINE static wave active(u32 key = 0) {
+    return among(Platform::active_lanes(), key);
   }
-  LANEMALLOC_INLINE static wave alone() { return wave(own_bit()); }
+  LANEMALLOC_INLINE static wave among(mask active_lanes, u32 key) {
+    return wave(Platform::match(active_lanes, key) & active_lanes);
+  }
 
   LANEMALLOC_INLINE static mask own_bit() { return mask{1} << Platform::lane(); }
   LANEMALLOC_INLINE static mask up_to_own_bit() { return (own_bit() << 1) - 1; }
   // How many lanes of `group` come before the caller.
   LANEMALLOC_INLINE static u32 rank_in(mask group) { return count_bits(group & (own_bit() - 1)); }
 
+  // The same lanes on the platform itself, which differs only for a `solo` one.
+  [[nodiscard]] LANEMALLOC_INLINE auto whole() const {
+    using whole_wave = wave<typename Platform::whole>;
+    return whole_wave(size() == 1 ? whole_wave::own_bit() : lanes_);
+  }
+
   [[nodiscard]] LANEMALLOC_INLINE mask lanes() const { return lanes_; }
   [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return count_bits(lanes_); }
   [[nodiscard]] LANEMALLOC_INLINE u32 rank() const { return rank_in(lanes_); }
+
   [[nodiscard]] LANEMALLOC_INLINE bool leads() const { return rank() == 0; }
 
   [[nodiscard]] LANEMALLOC_INLINE mask ballot(bool vote) const {
@@ -71,6 +80,8 @@ class wave {
   }
 
  private:
+  template <class>
+  friend class wave;
   LANEMALLOC_INLINE explicit wave(mask lanes) : lanes_(lanes) {}
 
   mask lanes_;
