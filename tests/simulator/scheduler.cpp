@@ -49,7 +49,7 @@ class machine {
  public:
   machine(const launch_plan& plan, const std::function<void(u32)>& kernel,
           const std::function<void()>& host)
-      : plan_(plan), random_(plan.seed) {
+      : plan_(plan), random_(plan.seed * 0x9e3779b97f4a7c15) {
     // Each seed has a temperament: how often lanes stall, and how often a wave stays apart.
     stall_one_in_ = 1U << (5 + roll(8));
     split_one_in_ = 1U << (2 + roll(10));
@@ -206,7 +206,9 @@ class machine {
   }
 
   launch_plan plan_;
-  std::mt19937_64 random_;
+  // A type of this file's own. Of one that a test used too, the linker might keep the copy that is
+  // built with ThreadSanitizer, which would see every lane race on it.
+  std::linear_congruential_engine<u64, 0xd1342543de82ef95, 0x5c4ed01e, 0> random_;
   u32 stall_one_in_ = 0;
   u32 split_one_in_ = 0;
   std::vector<lane> lanes_;  // the host, if there is one, comes last, in a wave of its own

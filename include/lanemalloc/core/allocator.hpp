@@ -69,7 +69,7 @@ class allocator {
     const size_class of = asked.block_class();
     const hand<Lanes> held = dealer_type(map).template deal<IsRetry>(lanes, asked);
     const u32 index = block_bitmap<Lanes>(map).claim(lanes, held, of.capacity());
-    return {held.has_credit() ? map.page(held.slab) + u64{index * of.bytes()} : nullptr,
+    return {held.has_credit() ? map.page(held.slab) + (u64{index} * of.bytes()) : nullptr,
             held.starved};
   }
 

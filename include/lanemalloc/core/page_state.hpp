@@ -26,7 +26,7 @@ class page_state {
 
   LANEMALLOC_INLINE static page_state full_slab(size_class of) {
     const u32 shape = (of.index() << 16) | (of.bytes() / min_alignment);
-    return {page_kind::slab, (u64{shape} << 32) | u64{of.capacity() * 0x10001U}};
+    return {page_kind::slab, (u64{shape} << 32) | (of.capacity() << 16) | of.capacity()};
   }
   LANEMALLOC_INLINE static constexpr page_state slab_tail(u32 distance) {
     return {page_kind::slab_tail, distance};
