@@ -25,7 +25,6 @@ std::vector<u64> sample_words() {
   for (u32 first = 0; first < 64; ++first) {
     for (u32 length = 1; first + length <= 64; ++length) words.push_back(low_bits(length) << first);
   }
-  // Not std::mt19937_64: the linker would give the scheduler this file's sanitized copy of it.
   dice source(1);
   const auto random = [&source] {
     const u64 high = source.roll(~0U);

@@ -43,10 +43,11 @@ constexpr u32 line_bytes = 128;
 // The function, at an address that the compiler does not know. NVIDIA's assembler gives a direct
 // callee registers on top of its caller's, and a kernel with more than 64 cannot be launched with
 // 1,024 threads. An indirect callee follows the calling convention instead, as CUDA's own malloc
-// does: a kernel then needs only the greater of the two counts, and all kernels share one copy.
+// does: a kernel then needs only the greater of the two counts. With -rdc=true or -G, every call
+// follows the convention already.
 template <class Function>
 LANEMALLOC_INLINE Function* far(Function* function) {
-#if defined(__CUDA_ARCH__) || defined(__NVPTX__)
+#if defined(__CUDA_ARCH__) && !defined(__CUDACC_RDC__) && !defined(__CUDACC_DEBUG__)
   asm volatile("" : "+l"(function));
 #endif
   return function;

@@ -23,25 +23,33 @@ static slot handle_slot(&handle, layout_version);
 
 #ifdef __CUDA_ARCH__
 
-static LANEMALLOC_INLINE void* allocate(usize bytes) { return heap_ref(handle).malloc(bytes); }
-static LANEMALLOC_INLINE void release(void* block) { heap_ref(handle).free(block); }
+// Where functions are compiled one by one, only those of ours can be held to a register count.
+#if defined(__CUDACC_RDC__) || defined(__CUDACC_DEBUG__)
+#define LANEMALLOC_OPERATION inline LANEMALLOC_OUTLINE
+#else
+#define LANEMALLOC_OPERATION LANEMALLOC_INLINE
+#endif
 
-static LANEMALLOC_INLINE void* allocate_zeroed(usize count, usize bytes) {
+static LANEMALLOC_OPERATION void* allocate(usize bytes) { return heap_ref(handle).malloc(bytes); }
+static LANEMALLOC_OPERATION void release(void* block) { heap_ref(handle).free(block); }
+
+static LANEMALLOC_OPERATION void* allocate_zeroed(usize count, usize bytes) {
   return heap_ref(handle).calloc(count, bytes);
 }
 
-static LANEMALLOC_INLINE void* allocate_aligned(usize alignment, usize bytes) {
+static LANEMALLOC_OPERATION void* allocate_aligned(usize alignment, usize bytes) {
   return heap_ref(handle).aligned_alloc(alignment, bytes);
 }
 
-static LANEMALLOC_INLINE void* reallocate(void* block, usize bytes) {
+static LANEMALLOC_OPERATION void* reallocate(void* block, usize bytes) {
   return heap_ref(handle).realloc(block, bytes);
 }
 
-static LANEMALLOC_INLINE usize usable_size(const void* block) {
+static LANEMALLOC_OPERATION usize usable_size(const void* block) {
   return heap_ref(handle).usable_size(block);
 }
 
+#undef LANEMALLOC_OPERATION
 #endif
 
 }  // namespace lanemalloc::detail::unit
