@@ -34,4 +34,6 @@ if(LANEMALLOC_SANITIZE)
   add_compile_options(
     -fsanitize=${LANEMALLOC_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${LANEMALLOC_SANITIZE})
+  # Instrumented, GCC reports this falsely in its own <regex>. The default build still checks it.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()

@@ -85,7 +85,8 @@ class simulated_heap {
       throw std::bad_alloc();
     }
     // New groups may hold anything.
-    for (u32 group = detail::groups_for(mapped_pages_); group < detail::groups_for(pages); ++group) {
+    for (u32 group = detail::groups_for(mapped_pages_); group < detail::groups_for(pages);
+         ++group) {
       std::memset(map().group(group), 0xa5, sizeof(detail::page_group));
     }
     mapped_pages_ = pages;
