@@ -2,7 +2,7 @@
 # The Debian and Ubuntu packages that the project needs, and their installation.
 
 # usage: install_missing PACKAGE:PROOF...
-# PROOF is a command, header or library that shows the package is there, however it was installed.
+# PROOF is a command, header, library or path that shows the package is there, whatever put it there.
 install_missing() {
   local need missing=() as_root=()
   for need in "$@"; do
@@ -24,6 +24,7 @@ install_missing() {
 
 is_present() {
   case $1 in
+    /*) [[ -f $1 ]] ;;
     *.h | *.hpp) [[ -f /usr/include/$1 || -f /usr/local/include/$1 ]] || is_under_cmake_prefix "$1" ;;
     *.so) compgen -G "/usr/lib/*/$1" >/dev/null || [[ -f /usr/lib64/$1 ]] ;;
     *) command -v "$1" >/dev/null ;;
@@ -48,5 +49,6 @@ install_build_packages() {
 
 install_lint_packages() {
   install_missing clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22 \
+    libclang-rt-22-dev:/usr/lib/llvm-22/lib/clang/22/include/sanitizer/tsan_interface.h \
     shellcheck:shellcheck jq:jq git:git
 }

@@ -193,12 +193,12 @@ struct trade {
       if (reinterpret_cast<u64>(block) % alignment != 0) ++own.damaged;
       return static_cast<u64*>(block);
     }
-    const u64 first_bytes = choice == 2 ? 1 + random.roll(2 * static_cast<u32>(bytes)) : bytes;
-    void* const first = heap.malloc(first_bytes);
+    const u64 painted = choice == 2 ? 1 + random.roll(2 * static_cast<u32>(bytes)) : bytes;
+    void* const first = heap.malloc(painted);
     if (choice != 2 || first == nullptr) return static_cast<u64*>(first);
-    paint(first, first_bytes, 7);
+    paint(first, painted, 7);
     void* const block = heap.realloc(first, bytes);
-    if (!is_painted(block == nullptr ? first : block, first_bytes, 7, bytes)) ++own.damaged;
+    if (!is_painted(block == nullptr ? first : block, painted, 7, bytes)) ++own.damaged;
     if (block == nullptr) heap.free(first);
     return static_cast<u64*>(block);
   }
