@@ -49,8 +49,8 @@ LANEMALLOC_INLINE void paint(void* block, u64 bytes, u32 tag) {
 }
 
 // Whether the first `kept` bytes are as `paint` left them. Tag 0 is all zeros.
-LANEMALLOC_INLINE bool is_painted(const void* block, u64 bytes, u32 tag, u64 kept = ~u64{0}) {
-  for (u64 offset = 0; offset < bytes && offset < kept; offset = next_offset(offset, bytes)) {
+LANEMALLOC_INLINE bool is_painted(const void* block, u64 painted, u32 tag, u64 kept = ~u64{0}) {
+  for (u64 offset = 0; offset < painted && offset < kept; offset = next_offset(offset, painted)) {
     if (static_cast<const unsigned char*>(block)[offset] != pattern(tag, offset)) return false;
   }
   return true;
