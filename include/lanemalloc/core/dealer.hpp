@@ -73,7 +73,7 @@ class dealer {
       own.close(drawn.round);
     }
     return {party, found.slab(), found.credits(), found.asked() + party_rank,
-            is_current && found.credits() == 0};
+            wants && found.credits() == 0 && found.is_of(own.lap(drawn.round))};
   }
 
   // Whether a lane that has met a shortage might get a block of this class with no new pages.

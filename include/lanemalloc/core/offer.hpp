@@ -41,6 +41,10 @@ class offer {
     return {slab(), asked() < credits() ? credits() - asked() : 0};
   }
 
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_of(u32 other_lap) const {
+    return lap() == other_lap % laps;
+  }
+
   // Laps wrap, so this is right within 64 of them. A wrong answer costs time and never a credit.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_before(u32 other_lap) const {
     return (lap() - other_lap) % laps >= laps / 2;

@@ -63,7 +63,7 @@ class offer_ring {
     for (;;) {
       const u32 posted_lap = held.lap();
       held = offer(Platform::exchange(place(round), held.word(), order::acq_rel));
-      if (held.lap() == posted_lap || held.is_before(posted_lap)) return held;
+      if (held.is_of(posted_lap) || held.is_before(posted_lap)) return held;
     }
   }
 

@@ -163,14 +163,15 @@ class page_pool {
   [[nodiscard]] LANEMALLOC_INLINE u32 search(u32 used, u32 count, u32 end) const {
     dice random(Platform::entropy());
     // A fifth of this range is free, which is room enough for takers to miss each other; and
-    // staying within it keeps the heap compact.
-    u32 from = random.roll(lesser(used + (used / 4), end));
-    for (u32 spread = count;;) {
+    // staying within it keeps the heap compact. Starts are whole runs away from the guess, so that
+    // runs of one length leave no gaps between them.
+    u32 from = (used % count) + (count * random.roll(lesser(used + (used / 4), end) / count));
+    for (u32 spread = 1;;) {
       const u32 first = find(from, count, end);
       if (first == no_page || claim(first, count)) return first;
       // Another taker found the same place: move apart, further each time.
-      spread = lesser(spread * 4, end);
-      from = first + random.roll(spread);
+      spread = lesser(spread * 4, end / count);
+      from = first + (count * random.roll(spread));
     }
   }
 
