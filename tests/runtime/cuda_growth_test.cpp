@@ -81,6 +81,25 @@ TEST_F(cuda_growth, takes_what_a_crowded_device_has_and_keeps_nothing_of_a_refus
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "") << "exhaustion is not the driver's fault";
 }
 
+TEST_F(cuda_growth, refuses_a_large_request_without_first_filling_the_device) {
+  fake_cuda::power_on({.total_bytes = 4096 * mib});
+  const heap owner;
+  scripted_device device(owner);
+  const std::size_t start = device.mapped();
+  fake_cuda::leave_free(0, 2048 * mib);
+  std::vector<std::string> calls;
+  fake_cuda::set_hook([&](std::string_view call) {
+    calls.emplace_back(call);
+    return 0;
+  });
+  EXPECT_EQ(device.grow(3000 * mib), start);
+  fake_cuda::set_hook({});
+  EXPECT_THAT(calls, testing::Contains("cuMemCreate").Times(1));
+  EXPECT_THAT(calls, testing::Not(testing::Contains("cuMemMap")));
+  EXPECT_GE(device.grow(1500 * mib), 1500 * mib);
+  EXPECT_EQ(owner.stats().mapped_bytes, fake_cuda::used_bytes(0));
+}
+
 TEST_F(cuda_growth, a_driver_error_is_undone_reported_once_and_not_final) {
   for (const char* failing : {"cuMemCreate", "cuMemMap", "cuMemSetAccess"}) {
     const heap owner;
