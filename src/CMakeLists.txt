@@ -1,23 +1,24 @@
 add_library(lanemalloc STATIC
-  driver/cuda_api.cpp
-  driver/cuda_binding.cpp
-  driver/cuda_context.cpp
-  driver/cuda_driver.cpp
-  driver/cuda_kernel.cpp
-  driver/cuda_launcher.cpp
+  driver/cuda/api.cpp
+  driver/cuda/binding.cpp
+  driver/cuda/context.cpp
+  driver/cuda/driver.cpp
+  driver/cuda/kernel.cpp
+  driver/cuda/launcher.cpp
+  driver/cuda/primary_context.cpp
   driver/driver.cpp
-  driver/host_driver.cpp
-  driver/host_launcher.cpp
-  driver/hsa_api.cpp
-  driver/hsa_driver.cpp
-  driver/hsa_gpu.cpp
-  driver/hsa_heaps.cpp
-  driver/hsa_hip.cpp
-  driver/hsa_launcher.cpp
-  driver/hsa_metadata.cpp
-  driver/hsa_module.cpp
-  driver/hsa_progress.cpp
-  driver/hsa_queue.cpp
+  driver/host/driver.cpp
+  driver/host/launcher.cpp
+  driver/hsa/api.cpp
+  driver/hsa/driver.cpp
+  driver/hsa/gpu.cpp
+  driver/hsa/heaps.cpp
+  driver/hsa/hip.cpp
+  driver/hsa/launcher.cpp
+  driver/hsa/metadata.cpp
+  driver/hsa/module.cpp
+  driver/hsa/progress.cpp
+  driver/hsa/queue.cpp
   runtime/builtin_calls.cpp
   runtime/c_api.cpp
   runtime/call_dispatcher.cpp

@@ -7,7 +7,7 @@
 #include <exception>
 #include <lanemalloc/device_heap.hpp>
 
-#include "driver/hsa_hip.hpp"
+#include "driver/hsa/hip.hpp"
 #include "override/rendezvous.hpp"
 #include "override/slots.hpp"
 

@@ -6,8 +6,8 @@
 #include <new>
 #include <vector>
 
-#include "driver/hsa_heaps.hpp"
-#include "driver/hsa_queue.hpp"
+#include "driver/hsa/heaps.hpp"
+#include "driver/hsa/queue.hpp"
 #include "override/rendezvous.hpp"
 
 namespace lanemalloc::detail::hip {

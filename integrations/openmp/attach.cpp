@@ -10,12 +10,12 @@
 #include <string>
 #include <utility>
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
+#include "driver/cuda/primary_context.hpp"
 #include "driver/driver.hpp"
 #include "driver/immortal.hpp"
 #include "openmp/device_identity.hpp"
 #include "openmp/openmp_api.hpp"
-#include "override/primary_context.hpp"
 #include "override/rendezvous.hpp"
 
 namespace lanemalloc::detail::openmp {

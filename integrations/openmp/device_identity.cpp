@@ -7,9 +7,9 @@
 #include <lanemalloc/heap.hpp>
 #include <string>
 
-#include "driver/cuda_api.hpp"
-#include "driver/hsa_api.hpp"
-#include "driver/hsa_gpu.hpp"
+#include "driver/cuda/api.hpp"
+#include "driver/hsa/api.hpp"
+#include "driver/hsa/gpu.hpp"
 #include "openmp/openmp_api.hpp"
 
 namespace lanemalloc::detail::openmp {

@@ -1,6 +1,6 @@
 # The process's one heap per device. It needs no CUDA runtime, and other integrations have it too.
 add_library(lanemalloc_heap_table OBJECT EXCLUDE_FROM_ALL
-  binary_notes.cpp heap_table.cpp primary_context.cpp rendezvous.cpp)
+  binary_notes.cpp heap_table.cpp rendezvous.cpp)
 target_include_directories(lanemalloc_heap_table PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lanemalloc_heap_table PRIVATE lanemalloc)
 lanemalloc_hide_symbols(lanemalloc_heap_table)

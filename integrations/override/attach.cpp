@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 #include "rendezvous.hpp"
 #include "slots.hpp"
 

@@ -2,9 +2,9 @@
 #include <string>
 
 #include "attach.hpp"
-#include "driver/cuda_api.hpp"
-#include "driver/cuda_context.hpp"
-#include "primary_context.hpp"
+#include "driver/cuda/api.hpp"
+#include "driver/cuda/context.hpp"
+#include "driver/cuda/primary_context.hpp"
 
 namespace lanemalloc {
 namespace {

@@ -7,9 +7,9 @@
 #include <mutex>
 #include <new>
 
+#include "driver/cuda/primary_context.hpp"
 #include "driver/driver.hpp"
 #include "driver/immortal.hpp"
-#include "primary_context.hpp"
 #include "runtime/messages.hpp"
 
 namespace lanemalloc::detail {

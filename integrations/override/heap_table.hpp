@@ -9,8 +9,8 @@
 #include <mutex>
 #include <optional>
 
-#include "driver/cuda_context.hpp"
-#include "driver/hsa_heaps.hpp"
+#include "driver/cuda/context.hpp"
+#include "driver/hsa/heaps.hpp"
 
 namespace lanemalloc::detail {
 

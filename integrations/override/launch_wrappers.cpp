@@ -5,7 +5,7 @@
 #include <cuda_runtime_api.h>
 
 #include "attach.hpp"
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses)
 

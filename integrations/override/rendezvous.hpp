@@ -5,7 +5,7 @@
 #include <atomic>
 #include <lanemalloc/base/config.hpp>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 #include "heap_table.hpp"
 
 namespace lanemalloc::detail {

@@ -1,7 +1,7 @@
 // Hands the heap to translation units.
 #pragma once
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 
 namespace lanemalloc::detail {
 

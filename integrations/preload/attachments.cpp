@@ -6,7 +6,7 @@
 #include <mutex>
 #include <variant>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 #include "driver/immortal.hpp"
 #include "override/rendezvous.hpp"
 #include "preload/notices.hpp"

@@ -1,6 +1,6 @@
 // The calls that concern CUDA's own heap.
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 #include "override/rendezvous.hpp"
 #include "preload/hooks.hpp"
 #include "relink/driver_call.hpp"

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <set>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
+#include "driver/cuda/primary_context.hpp"
 #include "driver/immortal.hpp"
-#include "override/primary_context.hpp"
 #include "preload/bytes.hpp"
 #include "preload/cache.hpp"
 #include "preload/cache_directory.hpp"

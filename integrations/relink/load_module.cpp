@@ -4,7 +4,7 @@
 #include <lanemalloc/module.hpp>
 #include <string>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 #include "override/rendezvous.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/handle.hpp"

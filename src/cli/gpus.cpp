@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
 
 namespace lanemalloc::detail {
 namespace {

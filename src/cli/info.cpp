@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "driver/hsa_gpu.hpp"
+#include "driver/hsa/gpu.hpp"
 #include "gpus.hpp"
 #include "installation.hpp"
 #include "mlir/host/builder.hpp"

@@ -3,8 +3,8 @@
 #include <lanemalloc/heap.hpp>
 #include <string>
 
-#include "driver/cuda_context.hpp"
-#include "driver/hsa_hip.hpp"
+#include "driver/cuda/context.hpp"
+#include "driver/hsa/hip.hpp"
 
 namespace lanemalloc::detail {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/hsa_metadata.hpp"
+#include "driver/hsa/metadata.hpp"
 
 namespace {
 

@@ -1,11 +1,11 @@
-// Holds driver/hsa_api.hpp to ROCr's headers. To compile is to pass.
+// Holds driver/hsa/api.hpp to ROCr's headers. To compile is to pass.
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
 #include <cstddef>
 #include <type_traits>
 
-#include "driver/hsa_api.hpp"
+#include "driver/hsa/api.hpp"
 #include "support/counterpart.hpp"
 
 namespace lanemalloc::test {

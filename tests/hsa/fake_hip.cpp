@@ -4,12 +4,12 @@
 
 #include <cstdio>
 
-#include "driver/hsa_hip.hpp"
+#include "driver/hsa/hip.hpp"
 #include "support/counterpart.hpp"
 
 namespace lanemalloc::test {
 
-// This holds driver/hsa_hip.hpp to HIP's header.
+// This holds driver/hsa/hip.hpp to HIP's header.
 template <>
 struct counterpart<hipStream_t> : std::type_identity<void*> {};
 #define LANEMALLOC_COMPARE(member, exported, result, ...) \

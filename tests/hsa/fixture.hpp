@@ -4,8 +4,8 @@
 #include <lanemalloc/heap.hpp>
 #include <string>
 
-#include "driver/hsa_module.hpp"
-#include "driver/hsa_queue.hpp"
+#include "driver/hsa/module.hpp"
+#include "driver/hsa/queue.hpp"
 #include "hsa/double/fake_hsa.hpp"
 #include "runtime/errand_runner.hpp"
 #include "runtime/support.hpp"

@@ -1,5 +1,6 @@
 // Heaps in a process that uses HIP.
-#include "driver/hsa_hip.hpp"
+#include "driver/hsa/hip.hpp"
+
 #include "hsa/fake_hip.hpp"
 #include "hsa/fixture.hpp"
 

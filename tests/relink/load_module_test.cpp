@@ -5,7 +5,7 @@
 #include <lanemalloc/module.hpp>
 #include <string>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 #include "override/fresh_process.hpp"
 #include "relink/fake_linker.hpp"
 #include "runtime/fake_cuda.hpp"

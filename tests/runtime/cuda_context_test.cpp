@@ -1,10 +1,9 @@
 // Making and destroying heaps on the fake driver: devices, contexts, resets and failures.
-#include "driver/cuda_context.hpp"
-
 #include <cstdint>
 #include <optional>
 #include <string>
 
+#include "driver/cuda/context.hpp"
 #include "runtime/fake_cuda_fixture.hpp"
 
 namespace lanemalloc::test {

@@ -1,11 +1,11 @@
-// Holds driver/cuda_api.hpp to the toolkit's cuda.h.
+// Holds driver/cuda/api.hpp to the toolkit's cuda.h.
 #include <cuda.h>
 #include <gtest/gtest.h>
 
 #include <cstring>
 #include <type_traits>
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
 #include "support/counterpart.hpp"
 
 namespace lanemalloc::test {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
 #include "runtime/fake_cuda.hpp"
 
 namespace lanemalloc::detail::cuda {

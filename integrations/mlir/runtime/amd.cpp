@@ -2,9 +2,9 @@
 #include <cstring>
 #include <lanemalloc/heap.hpp>
 
-#include "driver/hsa_gpu.hpp"
-#include "driver/hsa_module.hpp"
-#include "driver/hsa_queue.hpp"
+#include "driver/hsa/gpu.hpp"
+#include "driver/hsa/module.hpp"
+#include "driver/hsa/queue.hpp"
 #include "mlir/runtime/accelerator.hpp"
 
 namespace lanemalloc::detail::mlir_support {

@@ -3,8 +3,8 @@
 
 #include <lanemalloc/heap.hpp>
 
-#include "driver/cuda_api.hpp"
-#include "driver/cuda_binding.hpp"
+#include "driver/cuda/api.hpp"
+#include "driver/cuda/binding.hpp"
 #include "mlir/device/protocol.hpp"
 #include "mlir/runtime/accelerator.hpp"
 

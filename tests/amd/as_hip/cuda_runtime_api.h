@@ -5,7 +5,7 @@
 
 #include <lanemalloc/platform/native.hpp>
 
-#include "driver/hsa_gpu.hpp"
+#include "driver/hsa/gpu.hpp"
 #include "support/gpu.hpp"
 
 #define cudaError_t hipError_t

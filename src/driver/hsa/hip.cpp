@@ -1,4 +1,4 @@
-#include "driver/hsa_hip.hpp"
+#include "driver/hsa/hip.hpp"
 
 #include <dlfcn.h>
 

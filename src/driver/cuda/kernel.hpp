@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
 #include "driver/driver.hpp"
 
 namespace lanemalloc::detail::cuda {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "driver/hsa_gpu.hpp"
-#include "driver/hsa_metadata.hpp"
+#include "driver/hsa/gpu.hpp"
+#include "driver/hsa/metadata.hpp"
 
 namespace lanemalloc::detail::hsa {
 

@@ -6,9 +6,9 @@
 #include <memory>
 #include <mutex>
 
-#include "driver/hsa_gpu.hpp"
-#include "driver/hsa_module.hpp"
-#include "driver/hsa_progress.hpp"
+#include "driver/hsa/gpu.hpp"
+#include "driver/hsa/module.hpp"
+#include "driver/hsa/progress.hpp"
 #include "driver/launcher.hpp"
 
 namespace lanemalloc::detail::hsa {

@@ -1,4 +1,6 @@
 // Plain memory as a device, for heaps that CPU threads use.
+#include "driver/driver.hpp"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,8 +9,7 @@
 #include <lanemalloc/heap.hpp>
 #include <optional>
 
-#include "driver/driver.hpp"
-#include "driver/host_pages.hpp"
+#include "driver/host/pages.hpp"
 
 namespace lanemalloc::detail {
 namespace {

@@ -1,13 +1,14 @@
 // Programs on an NVIDIA GPU.
+#include "driver/launcher.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <lanemalloc/heap.hpp>
 #include <string>
 
-#include "driver/cuda_api.hpp"
-#include "driver/cuda_binding.hpp"
-#include "driver/launcher.hpp"
+#include "driver/cuda/api.hpp"
+#include "driver/cuda/binding.hpp"
 
 namespace lanemalloc::detail {
 namespace {

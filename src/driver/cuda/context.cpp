@@ -1,6 +1,6 @@
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
 
 namespace lanemalloc::detail {
 

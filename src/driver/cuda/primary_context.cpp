@@ -1,4 +1,4 @@
-#include "primary_context.hpp"
+#include "driver/cuda/primary_context.hpp"
 
 namespace lanemalloc::detail {
 

@@ -1,6 +1,8 @@
 // NVIDIA GPUs. Address ranges and mappings belong to the device, not to a context: the calls on
 // them need none to be current, and they outlive cudaDeviceReset. Everything else here belongs to
 // the bound context and must not be touched once that is gone.
+#include "driver/driver.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -8,12 +10,11 @@
 #include <optional>
 #include <string>
 
-#include "driver/cuda_api.hpp"
-#include "driver/cuda_binding.hpp"
-#include "driver/cuda_context.hpp"
-#include "driver/cuda_kernel.hpp"
-#include "driver/driver.hpp"
-#include "driver/host_pages.hpp"
+#include "driver/cuda/api.hpp"
+#include "driver/cuda/binding.hpp"
+#include "driver/cuda/context.hpp"
+#include "driver/cuda/kernel.hpp"
+#include "driver/host/pages.hpp"
 
 namespace lanemalloc::detail {
 namespace {

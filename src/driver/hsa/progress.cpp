@@ -1,4 +1,4 @@
-#include "driver/hsa_progress.hpp"
+#include "driver/hsa/progress.hpp"
 
 #include <cinttypes>
 #include <cstdio>

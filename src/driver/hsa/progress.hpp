@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/hsa_api.hpp"
+#include "driver/hsa/api.hpp"
 
 namespace lanemalloc::detail::hsa {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "driver/driver.hpp"
-#include "driver/hsa_api.hpp"
+#include "driver/hsa/api.hpp"
 
 namespace lanemalloc::detail::hsa {
 

@@ -1,10 +1,11 @@
 // Programs on an AMD GPU.
+#include "driver/launcher.hpp"
+
 #include <array>
 
-#include "driver/hsa_gpu.hpp"
-#include "driver/hsa_module.hpp"
-#include "driver/hsa_queue.hpp"
-#include "driver/launcher.hpp"
+#include "driver/hsa/gpu.hpp"
+#include "driver/hsa/module.hpp"
+#include "driver/hsa/queue.hpp"
 
 namespace lanemalloc::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "driver/hsa_heaps.hpp"
+#include "driver/hsa/heaps.hpp"
 
 #include <list>
 #include <mutex>

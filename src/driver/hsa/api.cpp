@@ -1,4 +1,4 @@
-#include "driver/hsa_api.hpp"
+#include "driver/hsa/api.hpp"
 
 #include <dlfcn.h>
 #include <link.h>

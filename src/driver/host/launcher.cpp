@@ -1,5 +1,7 @@
 // Programs on CPU threads. The code is a shared object, and each thread of the grid is a thread of
 // the process. As on a GPU, only some of the blocks run at a time.
+#include "driver/launcher.hpp"
+
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -17,8 +19,6 @@
 #include <lanemalloc/platform/host.hpp>
 #include <thread>
 #include <vector>
-
-#include "driver/launcher.hpp"
 
 namespace lanemalloc::detail {
 namespace {

@@ -1,11 +1,11 @@
-#include "driver/cuda_kernel.hpp"
+#include "driver/cuda/kernel.hpp"
 
 #include <lanemalloc/heap.hpp>
 #include <limits>
 #include <map>
 #include <mutex>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 
 namespace lanemalloc::detail::cuda {
 namespace {

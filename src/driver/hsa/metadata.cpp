@@ -1,11 +1,11 @@
-#include "driver/hsa_metadata.hpp"
+#include "driver/hsa/metadata.hpp"
 
 #include <elf.h>
 
 #include <cstring>
 #include <limits>
 
-#include "driver/hsa_msgpack.hpp"
+#include "driver/hsa/msgpack.hpp"
 
 namespace lanemalloc::detail::hsa {
 namespace {

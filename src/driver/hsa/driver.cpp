@@ -1,17 +1,18 @@
 // AMD GPUs. The heap is coarse-grained memory of the device's, and the mailbox fine-grained memory
 // of the host's.
+#include "driver/driver.hpp"
+
 #include <chrono>
 #include <cstring>
 #include <lanemalloc/base/bits.hpp>
 #include <optional>
 #include <thread>
 
-#include "driver/driver.hpp"
-#include "driver/hsa_gpu.hpp"
-#include "driver/hsa_heaps.hpp"
-#include "driver/hsa_hip.hpp"
-#include "driver/hsa_module.hpp"
-#include "driver/hsa_queue.hpp"
+#include "driver/hsa/gpu.hpp"
+#include "driver/hsa/heaps.hpp"
+#include "driver/hsa/hip.hpp"
+#include "driver/hsa/module.hpp"
+#include "driver/hsa/queue.hpp"
 
 namespace lanemalloc::detail {
 namespace {

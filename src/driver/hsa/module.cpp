@@ -1,4 +1,4 @@
-#include "driver/hsa_module.hpp"
+#include "driver/hsa/module.hpp"
 
 namespace lanemalloc::detail::hsa {
 

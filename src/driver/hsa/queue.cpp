@@ -1,4 +1,4 @@
-#include "driver/hsa_queue.hpp"
+#include "driver/hsa/queue.hpp"
 
 #include <sched.h>
 

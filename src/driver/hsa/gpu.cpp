@@ -1,10 +1,10 @@
-#include "driver/hsa_gpu.hpp"
+#include "driver/hsa/gpu.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <stdexcept>
 
-#include "driver/hsa_progress.hpp"
+#include "driver/hsa/progress.hpp"
 
 namespace lanemalloc::detail::hsa {
 namespace {

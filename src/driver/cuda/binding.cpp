@@ -1,8 +1,8 @@
-#include "driver/cuda_binding.hpp"
+#include "driver/cuda/binding.hpp"
 
 #include <lanemalloc/heap.hpp>
 
-#include "driver/cuda_context.hpp"
+#include "driver/cuda/context.hpp"
 
 namespace lanemalloc::detail::cuda {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
 
 namespace lanemalloc::detail {
 

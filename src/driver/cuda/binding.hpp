@@ -1,7 +1,7 @@
 // The CUDA context that a heap belongs to, and a scope in which to call the driver there.
 #pragma once
 
-#include "driver/cuda_api.hpp"
+#include "driver/cuda/api.hpp"
 
 namespace lanemalloc::detail::cuda {
 

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "driver/hsa_gpu.hpp"
+#include "driver/hsa/gpu.hpp"
 
 namespace lanemalloc::detail::hsa {
 
