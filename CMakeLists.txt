@@ -25,6 +25,7 @@ if(LANEMALLOC_BUILD_CLI OR LANEMALLOC_BUILD_BENCHMARKS OR LANEMALLOC_BUILD_EXAMP
 endif()
 
 add_subdirectory(src)
+add_subdirectory(src/sharing)
 
 # The linker must be able to take only some of the objects in these archives.
 set(unity_build ${CMAKE_UNITY_BUILD})

@@ -14,7 +14,7 @@ add_library(lanemalloc_hip STATIC
   hip_slot_writer.cpp
   hip_wrappers.cpp
   ../override/slots.cpp
-  $<TARGET_OBJECTS:lanemalloc_heap_table>)
+  $<TARGET_OBJECTS:lanemalloc_sharing>)
 add_library(lanemalloc::hip ALIAS lanemalloc_hip)
 target_include_directories(lanemalloc_hip SYSTEM PRIVATE ${LANEMALLOC_HIP_INCLUDE_DIR})
 target_include_directories(lanemalloc_hip PRIVATE

@@ -8,8 +8,8 @@
 #include <lanemalloc/device_heap.hpp>
 
 #include "driver/hsa/hip.hpp"
-#include "override/rendezvous.hpp"
 #include "override/slots.hpp"
+#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail::hip {
 namespace {

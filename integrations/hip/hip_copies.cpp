@@ -8,7 +8,7 @@
 
 #include "driver/hsa/heaps.hpp"
 #include "driver/hsa/queue.hpp"
-#include "override/rendezvous.hpp"
+#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail::hip {
 namespace {

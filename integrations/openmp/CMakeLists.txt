@@ -7,7 +7,7 @@ add_library(lanemalloc_openmp STATIC
   device_identity.cpp
   gcc_wrappers.cpp
   openmp_c_api.cpp
-  $<TARGET_OBJECTS:lanemalloc_heap_table>)
+  $<TARGET_OBJECTS:lanemalloc_sharing>)
 target_include_directories(lanemalloc_openmp PRIVATE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/integrations)
 target_link_libraries(lanemalloc_openmp PRIVATE lanemalloc)

@@ -16,7 +16,7 @@
 #include "driver/immortal.hpp"
 #include "openmp/device_identity.hpp"
 #include "openmp/openmp_api.hpp"
-#include "override/rendezvous.hpp"
+#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail::openmp {
 namespace {

@@ -1,10 +1,3 @@
-# The process's one heap per device. It needs no CUDA runtime, and other integrations have it too.
-add_library(lanemalloc_heap_table OBJECT EXCLUDE_FROM_ALL
-  binary_notes.cpp heap_table.cpp rendezvous.cpp)
-target_include_directories(lanemalloc_heap_table PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(lanemalloc_heap_table PRIVATE lanemalloc)
-lanemalloc_hide_symbols(lanemalloc_heap_table)
-
 if(NOT LANEMALLOC_HAS_CUDA)
   return()
 endif()
@@ -17,7 +10,7 @@ add_library(lanemalloc_override STATIC
   device_wrappers.cpp
   launch_wrappers.cpp
   slots.cpp
-  $<TARGET_OBJECTS:lanemalloc_heap_table>)
+  $<TARGET_OBJECTS:lanemalloc_sharing>)
 add_library(lanemalloc::override ALIAS lanemalloc_override)
 
 # Only the headers of CUDA's runtime: each binary calls the runtime that it links for itself.

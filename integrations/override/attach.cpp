@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "driver/cuda/context.hpp"
-#include "rendezvous.hpp"
+#include "sharing/rendezvous.hpp"
 #include "slots.hpp"
 
 namespace lanemalloc::detail {

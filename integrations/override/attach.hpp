@@ -1,7 +1,7 @@
 // Attaching: making sure that the current device has a heap, and that kernels can find it.
 #pragma once
 
-#include "heap_table.hpp"
+#include "sharing/heap_table.hpp"
 
 namespace lanemalloc::detail {
 

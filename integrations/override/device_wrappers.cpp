@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "rendezvous.hpp"
+#include "sharing/rendezvous.hpp"
 
 using lanemalloc::detail::heap_table;
 using lanemalloc::detail::join_process;

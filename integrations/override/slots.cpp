@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "driver/immortal.hpp"
-#include "rendezvous.hpp"
 #include "runtime/messages.hpp"
+#include "sharing/rendezvous.hpp"
 #include "slot_writer.hpp"
 
 namespace lanemalloc::detail {

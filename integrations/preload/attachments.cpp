@@ -8,10 +8,10 @@
 
 #include "driver/cuda/context.hpp"
 #include "driver/immortal.hpp"
-#include "override/rendezvous.hpp"
 #include "preload/notices.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/handle.hpp"
+#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail {
 namespace {

@@ -1,9 +1,9 @@
 // The calls that concern CUDA's own heap.
 
 #include "driver/cuda/context.hpp"
-#include "override/rendezvous.hpp"
 #include "preload/hooks.hpp"
 #include "relink/driver_call.hpp"
+#include "sharing/rendezvous.hpp"
 
 namespace detail = lanemalloc::detail;
 

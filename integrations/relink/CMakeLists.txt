@@ -8,7 +8,7 @@ add_library(lanemalloc_relink STATIC
   link.cpp
   load_module.cpp
   ptx.cpp
-  $<TARGET_OBJECTS:lanemalloc_heap_table>)
+  $<TARGET_OBJECTS:lanemalloc_sharing>)
 add_library(lanemalloc::relink ALIAS lanemalloc_relink)
 
 # From sm_90 on the allocator has cheaper instructions, which older PTX cannot hold.

@@ -5,12 +5,12 @@
 #include <string>
 
 #include "driver/cuda/context.hpp"
-#include "override/rendezvous.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/handle.hpp"
 #include "relink/link.hpp"
 #include "relink/ptx.hpp"
 #include "runtime/c_errors.hpp"
+#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc {
 namespace {

@@ -24,7 +24,7 @@ foreach(name a b)
 endforeach()
 
 add_library(mock_foreign MODULE foreign_plugin.cpp)
-target_include_directories(mock_foreign PRIVATE ${PROJECT_SOURCE_DIR}/integrations/override)
+target_include_directories(mock_foreign PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 lanemalloc_add_test(override_attach
   SOURCES attach_test.cpp LIBRARIES lanemalloc::override mock_runtime_objects)

@@ -1,5 +1,5 @@
 // Looks like a binary of some other version of lanemalloc that has provided the process's table.
-#include "binary_notes.hpp"
+#include "sharing/binary_notes.hpp"
 
 struct foreign_record {
   unsigned rendezvous;

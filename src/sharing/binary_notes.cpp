@@ -1,4 +1,4 @@
-#include "binary_notes.hpp"
+#include "sharing/binary_notes.hpp"
 
 #include <link.h>
 

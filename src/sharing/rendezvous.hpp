@@ -1,4 +1,4 @@
-// Every binary that is linked with the drop-in has a copy of this library. The copies find each
+// Every binary whose malloc is replaced has a copy of this library. The copies find each
 // other through an ELF note, which no symbol visibility, version script or RTLD_LOCAL can hide.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <lanemalloc/base/config.hpp>
 
 #include "driver/cuda/context.hpp"
-#include "heap_table.hpp"
+#include "sharing/heap_table.hpp"
 
 namespace lanemalloc::detail {
 

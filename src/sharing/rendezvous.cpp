@@ -1,4 +1,4 @@
-#include "rendezvous.hpp"
+#include "sharing/rendezvous.hpp"
 
 #include <dlfcn.h>
 
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "binary_notes.hpp"
+#include "sharing/binary_notes.hpp"
 
 extern "C" {
 __attribute__((used)) constinit lanemalloc::detail::binary_record lanemalloc_binary_record{

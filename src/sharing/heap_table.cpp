@@ -1,4 +1,4 @@
-#include "heap_table.hpp"
+#include "sharing/heap_table.hpp"
 
 #include <chrono>
 #include <cstdio>
