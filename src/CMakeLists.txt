@@ -1,4 +1,5 @@
 add_library(lanemalloc STATIC
+  common/loaded_library.cpp
   driver/cuda/api.cpp
   driver/cuda/binding.cpp
   driver/cuda/context.cpp

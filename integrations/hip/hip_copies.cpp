@@ -32,19 +32,21 @@ class copy_end {
     return is_in_heap() ? bytes <= heap_.start + heap_.bytes - start_ : start_ != 0;
   }
 
-  hipError_t read(std::size_t offset, char* staged, std::size_t bytes) const {
+  hipError_t read(std::size_t offset, char* staged, std::size_t bytes) {
     if (!is_in_heap()) return through_hip(staged, reinterpret_cast<void*>(start_ + offset), bytes);
-    hsa::open_gpu(heap_.device).copy_from_device(staged, start_ + offset, bytes);
+    gpu().copy_from_device(staged, start_ + offset, bytes);
     return hipSuccess;
   }
 
-  hipError_t write(std::size_t offset, const char* staged, std::size_t bytes) const {
+  hipError_t write(std::size_t offset, const char* staged, std::size_t bytes) {
     if (!is_in_heap()) return through_hip(reinterpret_cast<void*>(start_ + offset), staged, bytes);
-    hsa::copy_for_any_queue(hsa::open_gpu(heap_.device), start_ + offset, staged, bytes);
+    hsa::copy_for_any_queue(gpu(), start_ + offset, staged, bytes);
     return hipSuccess;
   }
 
  private:
+  const hsa::gpu& gpu() { return gpu_ ? *gpu_ : gpu_.emplace(hsa::open_gpu(heap_.device)); }
+
   hipError_t through_hip(void* to, const void* from, std::size_t bytes) const {
     const hipError_t queued = hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream_);
     return queued == hipSuccess ? hipStreamSynchronize(stream_) : queued;
@@ -53,11 +55,12 @@ class copy_end {
   device_address start_;
   hipStream_t stream_;
   hsa::heap_range heap_;
+  std::optional<hsa::gpu> gpu_;  // opened once, since that surveys every GPU
 };
 
 // `stage` fills the host's buffer with each part in turn.
 template <class Stage>
-hipError_t write_in_parts(const copy_end& target, std::size_t bytes, hipStream_t stream,
+hipError_t write_in_parts(copy_end& target, std::size_t bytes, hipStream_t stream,
                           Stage stage) noexcept {
   if (!target.has_room(bytes)) return hipErrorInvalidValue;
   // This is also what refuses a stream that is being captured.
@@ -82,8 +85,8 @@ hipError_t write_in_parts(const copy_end& target, std::size_t bytes, hipStream_t
 
 std::optional<hipError_t> copy_if_in_heap(void* to, const void* from, std::size_t bytes,
                                           hipStream_t stream) noexcept {
-  const copy_end target(to, stream);
-  const copy_end source(from, stream);
+  copy_end target(to, stream);
+  copy_end source(from, stream);
   if (bytes == 0 || (!target.is_in_heap() && !source.is_in_heap())) return std::nullopt;
   if (!source.has_room(bytes)) return hipErrorInvalidValue;
   return write_in_parts(target, bytes, stream,
@@ -94,7 +97,7 @@ std::optional<hipError_t> copy_if_in_heap(void* to, const void* from, std::size_
 
 std::optional<hipError_t> fill_if_in_heap(void* to, int value, std::size_t bytes,
                                           hipStream_t stream) noexcept {
-  const copy_end target(to, stream);
+  copy_end target(to, stream);
   if (bytes == 0 || !target.is_in_heap()) return std::nullopt;
   return write_in_parts(target, bytes, stream,
                         [&](std::size_t /*offset*/, char* staged, std::size_t part) {

@@ -10,10 +10,10 @@
 #include <string>
 #include <utility>
 
+#include "common/immortal.hpp"
 #include "driver/cuda/api.hpp"
 #include "driver/cuda/primary_context.hpp"
 #include "driver/driver.hpp"
-#include "driver/immortal.hpp"
 #include "openmp/device_identity.hpp"
 #include "openmp/openmp_api.hpp"
 #include "sharing/rendezvous.hpp"

@@ -7,6 +7,7 @@
 #include <lanemalloc/heap.hpp>
 #include <string>
 
+#include "common/loaded_library.hpp"
 #include "driver/cuda/api.hpp"
 #include "driver/hsa/api.hpp"
 #include "driver/hsa/gpu.hpp"
@@ -37,7 +38,7 @@ class sample_block {
 // OpenMP's runtime has loaded the library.
 template <class Function>
 Function* function_of(const char* library, const char* name) {
-  void* const loaded = hsa::find_loaded_library(library);
+  void* const loaded = find_loaded_library(library);
   void* const found = loaded == nullptr ? nullptr : dlsym(loaded, name);
   if (found == nullptr) throw error(std::string("lanemalloc: the GPU's driver has no ") + name);
   return reinterpret_cast<Function*>(found);

@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "driver/immortal.hpp"
+#include "common/immortal.hpp"
 #include "openmp/attach.hpp"
 #include "runtime/c_errors.hpp"
 #include "runtime/c_heap.hpp"

@@ -8,7 +8,7 @@
 #include <new>
 #include <utility>
 
-#include "driver/immortal.hpp"
+#include "common/immortal.hpp"
 #include "runtime/messages.hpp"
 #include "sharing/rendezvous.hpp"
 #include "slot_writer.hpp"

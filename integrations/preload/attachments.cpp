@@ -6,8 +6,8 @@
 #include <mutex>
 #include <variant>
 
+#include "common/immortal.hpp"
 #include "driver/cuda/context.hpp"
-#include "driver/immortal.hpp"
 #include "preload/notices.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/handle.hpp"

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "driver/immortal.hpp"
+#include "common/immortal.hpp"
 #include "preload/file.hpp"
 #include "preload/hooks.hpp"
 #include "preload/jit_options.hpp"

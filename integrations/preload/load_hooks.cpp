@@ -47,8 +47,9 @@ CUresult load(Code* loaded, const source& from, LoadImage load_image,
         return status;
       }
       if (status == CUDA_ERROR_OUT_OF_MEMORY) return status;
-      note_left_behind(linked->name,
-                       std::string("relinked, it fails to load with ") + driver_error_name(status));
+      const std::string reason =
+          std::string("relinked, it fails to load with ") + driver_error_name(status);
+      note_left_behind(linked->name, reason.c_str());
     }
   } catch (const std::exception&) {
     return CUDA_ERROR_OUT_OF_MEMORY;  // on the host: nothing else is thrown this far

@@ -4,18 +4,16 @@
 #include <mutex>
 #include <set>
 
-#include "driver/immortal.hpp"
+#include "common/error_text.hpp"
+#include "common/immortal.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
-constexpr std::string_view prefix = "lanemalloc: ";
-
 class notices {
  public:
-  void say(const std::string& text, std::string_view reason = {}) {
-    if (reason.starts_with(prefix)) reason.remove_prefix(prefix.size());
-    const std::string line = std::string(prefix).append(text).append(reason).append("\n");
+  void say(const std::string& text, const char* reason = "") {
+    const std::string line = "lanemalloc: " + text + without_prefix(reason) + '\n';
     const std::scoped_lock lock(mutex_);
     if (said_.insert(line).second) std::fputs(line.c_str(), stderr);
   }
@@ -28,8 +26,7 @@ class notices {
     }
     say("this process now has two heaps, lanemalloc's and CUDA's; a block can be read and written "
         "from any module, but must be freed on the heap that it came from: CUDA's free can fault "
-        "or "
-        "corrupt memory when it is given one of lanemalloc's");
+        "or corrupt memory when it is given one of lanemalloc's");
   }
 
  private:
@@ -43,16 +40,16 @@ class notices {
 
 void note_relinked() { immortal<notices>().count_module(true); }
 
-void note_left_behind(const std::string& module_name, std::string_view reason) {
+void note_left_behind(const std::string& module_name, const char* reason) {
   immortal<notices>().say(module_name + " allocates, and stays on CUDA's heap: ", reason);
   immortal<notices>().count_module(false);
 }
 
-void note_unreadable(const std::string& module_name, std::string_view reason) {
+void note_unreadable(const std::string& module_name, const char* reason) {
   immortal<notices>().say(module_name + " cannot be read, and is passed on as it is: ", reason);
 }
 
-void note_unattached(const std::string& module_name, std::string_view reason) {
+void note_unattached(const std::string& module_name, const char* reason) {
   immortal<notices>().say(module_name + " has no heap, so its malloc returns NULL: ", reason);
 }
 

@@ -5,12 +5,12 @@
 #include <mutex>
 #include <set>
 
+#include "common/cache_directory.hpp"
+#include "common/immortal.hpp"
 #include "driver/cuda/context.hpp"
 #include "driver/cuda/primary_context.hpp"
-#include "driver/immortal.hpp"
 #include "preload/bytes.hpp"
 #include "preload/cache.hpp"
-#include "preload/cache_directory.hpp"
 #include "preload/module_image.hpp"
 #include "preload/notices.hpp"
 #include "preload/origin.hpp"

@@ -6,12 +6,12 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "common/cache_directory.hpp"
 #include "driver/hsa/gpu.hpp"
 #include "gpus.hpp"
 #include "installation.hpp"
 #include "mlir/host/builder.hpp"
 #include "openmp_toolchain.hpp"
-#include "preload/cache_directory.hpp"
 #include "runtime/sizes.hpp"
 #include "toolchains.hpp"
 

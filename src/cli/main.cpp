@@ -5,13 +5,13 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <exception>
-#include <lanemalloc/heap.hpp>
 #include <map>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include "common/error_text.hpp"
 #include "flags.hpp"
 #include "heap_options.hpp"
 #include "info.hpp"
@@ -110,11 +110,8 @@ int main(int argc, char** argv) {
   } catch (const lanemalloc::detail::cannot_run& failure) {
     std::fprintf(stderr, "lanemalloc: %s\n", failure.what());
     return failure.status;
-  } catch (const lanemalloc::error& failure) {
-    std::fprintf(stderr, "%s\n", failure.what());
-    return lanemalloc::detail::failure_status;
   } catch (const std::exception& failure) {
-    std::fprintf(stderr, "lanemalloc: %s\n", failure.what());
+    std::fprintf(stderr, "lanemalloc: %s\n", lanemalloc::detail::without_prefix(failure.what()));
     return lanemalloc::detail::failure_status;
   }
 }

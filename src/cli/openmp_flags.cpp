@@ -12,11 +12,11 @@
 #include <stdexcept>
 #include <string>
 
+#include "common/cache_directory.hpp"
 #include "fs.hpp"
 #include "installation.hpp"
 #include "openmp/gcc_archive.hpp"
 #include "openmp_toolchain.hpp"
-#include "preload/cache_directory.hpp"
 #include "standalone/host/target.hpp"
 
 namespace lanemalloc::detail {

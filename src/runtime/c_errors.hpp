@@ -2,10 +2,11 @@
 #pragma once
 
 #include <array>
-#include <cstdio>
 #include <exception>
 #include <lanemalloc/heap.hpp>
 #include <string>
+
+#include "common/error_text.hpp"
 
 namespace lanemalloc::detail {
 
@@ -17,10 +18,8 @@ template <class Result, class Body>
 Result guarded(Result failure, Body body) noexcept {
   try {
     return body();
-  } catch (const lanemalloc::error& thrown) {
-    std::snprintf(last_error.data(), last_error.size(), "%s", thrown.what());
   } catch (const std::exception& thrown) {
-    std::snprintf(last_error.data(), last_error.size(), "lanemalloc: %s", thrown.what());
+    write_message(last_error, thrown);
   }
   return failure;
 }

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <thread>
 
+#include "common/error_text.hpp"
+
 namespace lanemalloc::detail {
 namespace {
 
@@ -46,9 +48,7 @@ std::string describe(const std::exception_ptr& cause) {
   try {
     std::rethrow_exception(cause);
   } catch (const std::exception& failure) {
-    constexpr std::string_view prefix = "lanemalloc: ";
-    const std::string_view what = failure.what();
-    return std::string(what.substr(what.starts_with(prefix) ? prefix.size() : 0));
+    return without_prefix(failure.what());
   } catch (...) {
     return "it threw something that is not a std::exception";
   }

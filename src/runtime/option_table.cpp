@@ -1,8 +1,9 @@
 #include "runtime/option_table.hpp"
 
 #include <array>
-#include <cstdlib>
 #include <lanemalloc/heap.hpp>
+
+#include "common/user_input.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -15,13 +16,6 @@ template <std::optional<memory_size> settings::* Field>
 bool read_size(std::string_view text, settings& into) {
   into.*Field = parse_size(text);
   return (into.*Field).has_value();
-}
-
-std::optional<bool> parse_switch(std::string_view text) {
-  const std::string word = lower_case(text);
-  if (word == "1" || word == "on" || word == "yes" || word == "true") return true;
-  if (word == "0" || word == "off" || word == "no" || word == "false") return false;
-  return std::nullopt;
 }
 
 bool read_check(std::string_view text, settings& into) {
@@ -120,9 +114,8 @@ settings read_settings(const std::map<std::string, std::string>& given) {
       read_or_throw(entry, entry.name, found->second, result);
       continue;
     }
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): it races only with the program's own setenv.
-    const char* text = std::getenv(entry.variable);
-    if (text != nullptr && *text != '\0') read_or_throw(entry, entry.variable, text, result);
+    const std::string text = environment_variable(entry.variable);
+    if (!text.empty()) read_or_throw(entry, entry.variable, text, result);
   }
   return result;
 }

@@ -7,7 +7,7 @@
 
 namespace lanemalloc::detail {
 
-// `device` is a CUDA ordinal, `default_device` or `host_device`.
+// `device` is a CUDA ordinal, an `amd_device`, `default_device` or `host_device`.
 heap_owner* make_owner(int device, const settings& chosen);
 
 }  // namespace lanemalloc::detail

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <set>
 
-#include "driver/immortal.hpp"
+#include "common/immortal.hpp"
 
 namespace lanemalloc {
 namespace {

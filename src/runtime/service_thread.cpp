@@ -16,6 +16,8 @@
 #include <utility>
 #include <vector>
 
+#include "common/immortal.hpp"
+
 namespace lanemalloc::detail {
 namespace {
 
@@ -139,10 +141,10 @@ std::shared_ptr<service_thread> thread_for(int device) {
     std::map<std::pair<pid_t, int>, std::weak_ptr<service_thread>> threads;
   };
   // Never destroyed: an exit handler may still make a heap.
-  static auto* const all = new thread_table;
+  auto& all = immortal<thread_table>();
 
-  const std::scoped_lock lock(all->mutex);
-  std::weak_ptr<service_thread>& slot = all->threads[{getpid(), device}];
+  const std::scoped_lock lock(all.mutex);
+  std::weak_ptr<service_thread>& slot = all.threads[{getpid(), device}];
   std::shared_ptr<service_thread> thread = slot.lock();
   if (!thread) slot = thread = std::make_shared<service_thread>();
   return thread;

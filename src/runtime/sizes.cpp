@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstddef>
 
+#include "common/user_input.hpp"
+
 namespace lanemalloc::detail {
 namespace {
 
@@ -31,14 +33,6 @@ std::optional<std::uint64_t> bytes_in_unit(std::string_view unit) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string_view text) {
-  std::string lowered(text);
-  for (char& letter : lowered) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lowered;
-}
 
 std::uint64_t memory_size::on_device_with(std::uint64_t total_bytes) const {
   if (!percent) return bytes;

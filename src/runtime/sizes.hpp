@@ -8,9 +8,6 @@
 
 namespace lanemalloc::detail {
 
-// Of ASCII letters, whatever the program's locale.
-std::string lower_case(std::string_view text);
-
 // A number of bytes, or a share of a device's memory.
 struct memory_size {
   std::uint64_t bytes = 0;

@@ -9,6 +9,7 @@
 #include <system_error>
 #include <utility>
 
+#include "common/immortal.hpp"
 #include "runtime/messages.hpp"
 #include "runtime/sizes.hpp"
 
@@ -130,10 +131,10 @@ void add_to_json_file(const summary& heap, const std::string& path) {
     std::map<std::string, std::string> heaps;  // by file
   };
   // Never destroyed: heaps end in exit handlers too.
-  static auto* const written = new registry;
+  auto& written = immortal<registry>();
 
-  const std::scoped_lock lock(written->mutex);
-  std::string& heaps = written->heaps[path];
+  const std::scoped_lock lock(written.mutex);
+  std::string& heaps = written.heaps[path];
   heaps += (heaps.empty() ? "\n  " : ",\n  ") + as_json(heap);
   const std::string text =
       object({{"version", to_string(json_version)}, {"heaps", "[" + heaps + "]"}}) + '\n';

@@ -7,9 +7,10 @@
 #include <mutex>
 #include <new>
 
+#include "common/error_text.hpp"
+#include "common/immortal.hpp"
 #include "driver/cuda/primary_context.hpp"
 #include "driver/driver.hpp"
-#include "driver/immortal.hpp"
 #include "runtime/messages.hpp"
 
 namespace lanemalloc::detail {
@@ -45,10 +46,8 @@ class local_table final : public heap_table {
         const acquired_heap found{.owner = &ready, .handle = ready.ref().handle()};
         entry->failed_at.reset();
         return found;
-      } catch (const error& failure) {
-        record_failure(*entry, current.device, "", failure.what());
       } catch (const std::exception& failure) {
-        record_failure(*entry, current.device, "lanemalloc: ", failure.what());
+        record_failure(*entry, current.device, failure);
       }
     }
     why = entry->failure;
@@ -100,10 +99,8 @@ class local_table final : public heap_table {
       heap& added = further_heaps_.emplace_back(settings);
       if (primary) primary->keep_alive();
       return &added;
-    } catch (const error& failure) {
-      std::snprintf(why.data(), why.size(), "%s", failure.what());
     } catch (const std::exception& failure) {
-      std::snprintf(why.data(), why.size(), "lanemalloc: %s", failure.what());
+      write_message(why, failure);
     }
     return nullptr;
   }
@@ -144,9 +141,9 @@ class local_table final : public heap_table {
     return *entry.owner;
   }
 
-  static void record_failure(device_entry& entry, int device, const char* prefix,
-                             const char* reason) noexcept {
-    std::snprintf(entry.failure.data(), entry.failure.size(), "%s%s", prefix, reason);
+  static void record_failure(device_entry& entry, int device,
+                             const std::exception& failure) noexcept {
+    write_message(entry.failure, failure);
     if (!entry.failed_at) {
       // The name is short enough to need no allocation.
       std::fprintf(stderr, "%s\nlanemalloc: %s has no heap, so malloc returns NULL there\n",

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "common/error_text.hpp"
 #include "mlir/device/protocol.hpp"
 #include "runtime/builtin_calls.hpp"
 #include "runtime/messages.hpp"
@@ -28,12 +29,6 @@ std::string describe_failure(const failure_record& failure, int device) {
 }
 
 }  // namespace
-
-// Never destroyed: modules are removed after the exit handlers.
-session& session::instance() {
-  static auto* const only = new session;
-  return *only;
-}
 
 accelerator& session::device() {
   if (device_) return *device_;
@@ -140,8 +135,7 @@ void session::stop(const std::string& message) noexcept {
     print_lines("a kernel faulted: " + fault);
     end_process({.aborts = false, .status = fault_status});
   }
-  std::fprintf(stderr, "%s%s\n",
-               message.starts_with("lanemalloc: ") ? "" : "lanemalloc: ", message.c_str());
+  std::fprintf(stderr, "lanemalloc: %s\n", without_prefix(message.c_str()));
   end_process({.aborts = false, .status = error_status});
 }
 

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/immortal.hpp"
 #include "mlir/runtime/accelerator.hpp"
 
 namespace lanemalloc::detail::mlir_support {
@@ -36,7 +37,8 @@ class session {
   // errors, so one is reported here, and ends the process.
   template <class Action>
   static auto run(Action action) noexcept {
-    session& only = instance();
+    // Never destroyed: modules are removed after the exit handlers.
+    auto& only = immortal<session>();
     const std::scoped_lock lock(only.mutex_);
     try {
       return action(only);
@@ -65,8 +67,8 @@ class session {
     std::size_t device_bytes;  // zero if the host can use it
   };
 
+  friend session& immortal<session>() noexcept;
   session() = default;
-  static session& instance();
 
   [[nodiscard]] bool is_on_device(const void* address) const;
   void hand_heap_to(loaded_code& code);

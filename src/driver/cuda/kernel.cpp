@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "common/immortal.hpp"
 #include "driver/cuda/context.hpp"
 
 namespace lanemalloc::detail::cuda {
@@ -24,10 +25,7 @@ struct module_registry {
 };
 
 // Never destroyed: heaps are made and destroyed in exit handlers too.
-module_registry& modules() {
-  static auto* const all = new module_registry;
-  return *all;
-}
+module_registry& modules() { return immortal<module_registry>(); }
 
 std::shared_ptr<const module_handle> share_module(const api& cu, const kernel& code) {
   const std::optional<cuda_context> current = current_cuda_context();

@@ -1,7 +1,6 @@
 #include "driver/hsa/api.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <cerrno>
 #include <climits>
@@ -9,11 +8,12 @@
 #include <cstdlib>
 #include <cstring>
 #include <lanemalloc/heap.hpp>
+#include <string_view>
+
+#include "common/loaded_library.hpp"
 
 namespace lanemalloc::detail::hsa {
 namespace {
-
-using path_buffer = std::array<char, PATH_MAX>;
 
 // A process can have only one runtime, so the one that HIP or OpenMP has brought comes first. ROCm
 // does not always tell the dynamic linker where it is.
@@ -32,7 +32,7 @@ void* open_runtime(api& outcome) {
   if (void* const found = open(name)) return found;
   const char* root = secure_getenv("ROCM_PATH");
   if (root == nullptr || *root == '\0') root = "/opt/rocm";
-  path_buffer path{};
+  std::array<char, PATH_MAX> path{};
   std::snprintf(path.data(), path.size(), "%s/lib/%s", root, name);
   return open(path.data());
 }
@@ -65,22 +65,6 @@ api load() noexcept {
 const api& runtime() noexcept {
   static const api opened = load();
   return opened;
-}
-
-void* find_loaded_library(std::string_view prefix) noexcept {
-  struct search {
-    std::string_view prefix;
-    path_buffer path{};
-  } wanted{.prefix = prefix};
-  const auto visit = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
-    search& state = *static_cast<search*>(data);
-    const std::string_view path = object->dlpi_name;
-    if (!path.substr(path.rfind('/') + 1).starts_with(state.prefix)) return 0;
-    path.copy(state.path.data(), state.path.size() - 1);
-    return 1;
-  };
-  if (dl_iterate_phdr(visit, &wanted) == 0) return nullptr;
-  return dlopen(wanted.path.data(), RTLD_LAZY | RTLD_NOLOAD);
 }
 
 // The runtime's text is the name, a colon and a sentence.

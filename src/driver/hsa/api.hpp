@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 
 namespace lanemalloc::detail::hsa {
 
@@ -184,9 +183,6 @@ struct api {
 
 // Opens the runtime on first use, without calling it. It stays open until the process ends.
 const api& runtime() noexcept;
-
-// The library whose file name starts so, if the process has loaded one. It then stays loaded.
-void* find_loaded_library(std::string_view prefix) noexcept;
 
 // Such as "HSA_STATUS_ERROR_OUT_OF_RESOURCES". Valid until the thread's next call.
 const char* error_name(status code) noexcept;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "common/error_text.hpp"
 #include "driver/hsa/progress.hpp"
 
 namespace lanemalloc::detail::hsa {
@@ -200,7 +201,7 @@ gpu_list survey() {
   try {
     return list_gpus();
   } catch (const std::runtime_error& failure) {
-    return {.gpus = {}, .failure = std::strchr(failure.what(), ' ') + 1};
+    return {.gpus = {}, .failure = without_prefix(failure.what())};
   }
 }
 

@@ -3,7 +3,7 @@
 #include <list>
 #include <mutex>
 
-#include "driver/immortal.hpp"
+#include "common/immortal.hpp"
 
 namespace lanemalloc::detail::hsa {
 namespace {

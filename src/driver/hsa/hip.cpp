@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "common/loaded_library.hpp"
+
 namespace lanemalloc::detail::hsa {
 namespace {
 

@@ -9,7 +9,7 @@
 #include <map>
 #include <string>
 
-#include "driver/immortal.hpp"
+#include "common/immortal.hpp"
 
 namespace lanemalloc::detail::hsa {
 namespace {
