@@ -5,6 +5,7 @@ project(lanemalloc
   LANGUAGES CXX)
 
 option(LANEMALLOC_CUDA "Build the CUDA parts if nvcc is found" ON)
+option(LANEMALLOC_MLIR "Build the MLIR passes and runtime if MLIR 22 is found" ON)
 option(LANEMALLOC_BUILD_CLI "Build the lanemalloc command" ${PROJECT_IS_TOP_LEVEL})
 option(LANEMALLOC_BUILD_EXAMPLES "Build the demo and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(LANEMALLOC_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL})
@@ -36,6 +37,7 @@ add_subdirectory(integrations/relink)
 set(CMAKE_UNITY_BUILD ${unity_build})
 
 if(LANEMALLOC_BUILD_CLI)
+  add_subdirectory(src/toolchain)
   add_subdirectory(integrations/standalone)
   add_subdirectory(integrations/openmp)
   add_subdirectory(integrations/mlir)

@@ -18,6 +18,14 @@ function(lanemalloc_hide_symbols target)
     VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
+# For libraries that the command looks for. They lie beside liblanemalloc.a, in a build tree as in an
+# installed one.
+function(lanemalloc_put_beside_library)
+  set_target_properties(${ARGN} PROPERTIES
+    ARCHIVE_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:lanemalloc>
+    LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:lanemalloc>)
+endfunction()
+
 # For code that is not hot. CLI11 and fmt take twice as long to compile at -O3.
 function(lanemalloc_optimize_lightly target)
   if(LANEMALLOC_SANITIZE)

@@ -23,10 +23,8 @@ target_compile_definitions(lanemalloc_hip PRIVATE __HIP_PLATFORM_AMD__)
 target_link_libraries(lanemalloc_hip PUBLIC lanemalloc PRIVATE ${CMAKE_DL_LIBS})
 lanemalloc_hide_symbols(lanemalloc_hip)
 
-# It lies beside liblanemalloc.a, in a build tree as in an installed one.
-set_target_properties(lanemalloc_hip PROPERTIES
-  EXPORT_NAME hip
-  ARCHIVE_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:lanemalloc>)
+lanemalloc_put_beside_library(lanemalloc_hip)
+set_target_properties(lanemalloc_hip PROPERTIES EXPORT_NAME hip)
 
 # hip::device has clang compile a target's C++ sources as HIP. For others the header is empty.
 set(may_be_hip "$<OR:$<COMPILE_LANGUAGE:HIP>,$<COMPILE_LANG_AND_ID:CXX,Clang>>")

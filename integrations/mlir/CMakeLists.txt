@@ -1,18 +1,13 @@
 # `lanemalloc mlir`, which is part of the command even without MLIR, so that it can say what is
 # missing. device/ is not built here: the command compiles it for the GPU that it is given.
-add_library(lanemalloc_mlir_builder STATIC host/builder.cpp host/pipeline.cpp)
-target_link_libraries(lanemalloc_mlir_builder PUBLIC lanemalloc_standalone)
-file(RELATIVE_PATH from_headers
-  ${CMAKE_INSTALL_FULL_INCLUDEDIR} ${CMAKE_INSTALL_FULL_DATADIR}/lanemalloc/mlir)
-target_compile_definitions(lanemalloc_mlir_builder PRIVATE
-  LANEMALLOC_MLIR_FROM_HEADERS="${from_headers}")
-lanemalloc_optimize_lightly(lanemalloc_mlir_builder)
+add_library(lanemalloc_mlir_builder INTERFACE)
+target_sources(lanemalloc_mlir_builder INTERFACE host/builder.cpp host/pipeline.cpp)
+target_link_libraries(lanemalloc_mlir_builder INTERFACE lanemalloc_toolchain)
 if(LANEMALLOC_INSTALL)
   install(DIRECTORY device DESTINATION ${CMAKE_INSTALL_DATADIR}/lanemalloc/mlir)
 endif()
 
 # Neither mlir-opt nor the programs that the command links have a sanitizer's runtime.
-option(LANEMALLOC_MLIR "Build the MLIR passes and runtime if MLIR 22 is found" ON)
 if(NOT LANEMALLOC_MLIR OR LANEMALLOC_SANITIZE)
   return()
 endif()
@@ -56,11 +51,8 @@ endforeach()
 lanemalloc_optimize_lightly(lanemalloc_mlir_mgpu)
 lanemalloc_optimize_lightly(lanemalloc_mlir)
 
-# The command looks for them beside liblanemalloc.a.
 set(libraries lanemalloc_mlir_passes lanemalloc_mlir lanemalloc_mlir_runtime)
-set_target_properties(${libraries} PROPERTIES
-  ARCHIVE_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:lanemalloc>
-  LIBRARY_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:lanemalloc>)
+lanemalloc_put_beside_library(${libraries})
 if(LANEMALLOC_INSTALL)
   install(TARGETS ${libraries} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

@@ -13,18 +13,19 @@ target_include_directories(lanemalloc_openmp PRIVATE
 target_link_libraries(lanemalloc_openmp PRIVATE lanemalloc)
 lanemalloc_hide_symbols(lanemalloc_openmp)
 
-# It lies beside liblanemalloc.a, in a build tree as in an installed one.
-set_target_properties(lanemalloc_openmp PROPERTIES
-  ARCHIVE_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:lanemalloc>
-  UNITY_BUILD OFF)
+lanemalloc_put_beside_library(lanemalloc_openmp)
+# A program has one compiler's runtime, so the linker must be able to take only its wrappers.
+set_target_properties(lanemalloc_openmp PROPERTIES UNITY_BUILD OFF)
 
 # Only programs that the command's flags build link it, and those have no sanitizer.
 if(LANEMALLOC_SANITIZE)
   set_target_properties(lanemalloc_openmp PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-add_library(lanemalloc_openmp_gcc STATIC gcc_archive.cpp)
-target_link_libraries(lanemalloc_openmp_gcc PRIVATE fmt::fmt-header-only)
+# The command's part: the allocator for GCC.
+add_library(lanemalloc_openmp_gcc STATIC)
+target_sources(lanemalloc_openmp_gcc INTERFACE gcc_archive.cpp)
+target_link_libraries(lanemalloc_openmp_gcc INTERFACE fmt::fmt-header-only)
 lanemalloc_embed_ptx(lanemalloc_openmp_gcc gcc_device_ptx gcc_device.cu OPTIONS -rdc=true)
 
 if(LANEMALLOC_INSTALL AND NOT LANEMALLOC_SANITIZE)

@@ -20,6 +20,7 @@ target_link_libraries(lanemalloc_override PUBLIC lanemalloc PRIVATE ${CMAKE_DL_L
 
 # A binary that bound to another's copy of this library would reach the wrong CUDA runtime.
 lanemalloc_hide_symbols(lanemalloc_override)
+lanemalloc_put_beside_library(lanemalloc_override)
 set_target_properties(lanemalloc_override PROPERTIES EXPORT_NAME override)
 
 target_compile_options(lanemalloc_override INTERFACE

@@ -33,6 +33,7 @@ target_include_directories(lanemalloc_preload PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(lanemalloc_preload SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(lanemalloc_preload PRIVATE LANEMALLOC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lanemalloc_preload PRIVATE lanemalloc_images lanemalloc_relink)
+lanemalloc_put_beside_library(lanemalloc_preload)
 set_source_files_properties(lookup.cpp PROPERTIES COMPILE_OPTIONS "-O2;-foptimize-sibling-calls")
 
 # The system's C++ runtime would take the place of a newer one that the program brings along.

@@ -5,10 +5,10 @@
 #include <regex>
 #include <stdexcept>
 
-#include "installation.hpp"
 #include "openmp_flags.hpp"
-#include "standalone/host/target.hpp"
-#include "toolchains.hpp"
+#include "toolchain/installation.hpp"
+#include "toolchain/search.hpp"
+#include "toolchain/target.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -36,25 +36,22 @@ std::string architecture_flag(const flags_request& request, const char* option) 
   return option + *request.architecture + " ";
 }
 
-std::string library_flags(const installation& found) {
-  std::string flags = "-L" + as_one_word(find_override_library().parent_path());
-  if (found.runtime_directory != found.override_directory) {
-    flags += " -L" + as_one_word(found.runtime_directory);
-  }
-  return flags + " -llanemalloc_override -llanemalloc";
+std::string library_flags() {
+  return "-L" + as_one_word(find_override_library().parent_path()) +
+         " -llanemalloc_override -llanemalloc";
 }
 
 std::string nvcc_flags(const flags_request& request) {
   const std::string architecture = architecture_flag(request, "-arch=");
   const installation found = find_installation();
   return fmt::format("{}-I{} --pre-include=lanemalloc/override/nvcc.hpp {} -Xlinker={}",
-                     architecture, as_one_word(found.include_directory), library_flags(found),
+                     architecture, as_one_word(found.include_directory), library_flags(),
                      LANEMALLOC_WRAP_OPTIONS);
 }
 
 // For hipcc, amdclang++ and clang++. --hip-link adds HIP's runtime even to a link of objects alone.
 std::string hip_flags(const flags_request& request) {
-  if (request.architecture && !standalone::is_amd_architecture(*request.architecture)) {
+  if (request.architecture && !tools::is_amd_architecture(*request.architecture)) {
     throw std::runtime_error(fmt::format(
         "with --for hip, --arch takes a name such as gfx942, not '{}'", *request.architecture));
   }
@@ -72,17 +69,17 @@ std::string hip_flags(const flags_request& request) {
 std::string clang_cuda_flags(const flags_request& request) {
   const std::string architecture = architecture_flag(request, "--offload-arch=");
   const installation found = find_installation();
-  const auto toolkit = find_cuda_libraries();
+  const auto toolkit = tools::find_cuda_libraries();
   return fmt::format(
       "--start-no-unused-arguments {}-I{} -include lanemalloc/override/clang.hpp {} -Wl,{} "
       "-Xcuda-ptxas --maxrregcount=64 {}-lcudart_static -ldl -lrt -pthread "
       "--end-no-unused-arguments",
-      architecture, as_one_word(found.include_directory), library_flags(found),
-      LANEMALLOC_WRAP_OPTIONS, toolkit ? "-L" + as_one_word(*toolkit) + " " : "");
+      architecture, as_one_word(found.include_directory), library_flags(), LANEMALLOC_WRAP_OPTIONS,
+      toolkit ? "-L" + as_one_word(*toolkit) + " " : "");
 }
 
 // An option may have commas of its own, but not in the path that ends it.
-std::string as_one_line(const standalone::words& options) {
+std::string as_one_line(const tools::words& options) {
   std::string line;
   for (const std::string& option : options) {
     const std::size_t path = option.find('/');

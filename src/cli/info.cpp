@@ -3,17 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <stdexcept>
 
 #include "common/cache_directory.hpp"
 #include "driver/hsa/gpu.hpp"
 #include "gpus.hpp"
-#include "installation.hpp"
 #include "mlir/host/builder.hpp"
 #include "openmp_toolchain.hpp"
 #include "runtime/sizes.hpp"
-#include "toolchains.hpp"
+#include "toolchain/inquiry.hpp"
+#include "toolchain/installation.hpp"
+#include "toolchain/search.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -30,10 +30,6 @@ std::string cuda_name(int version) {
 
 std::string row(std::string_view label, std::string_view text) {
   return fmt::format("{:<12}{}\n", label, text);
-}
-
-int major_of(const std::string& version) {
-  return static_cast<int>(std::strtol(version.c_str(), nullptr, 10));
 }
 
 std::string describe_driver(const gpu_survey& survey) {
@@ -79,10 +75,11 @@ struct compiler {
 compiler describe_compiler(const std::optional<std::filesystem::path>& path, const char* label,
                            int oldest, const std::string& remedy) {
   if (!path) return {.description = "none: " + remedy};
-  const std::string version = version_of(*path, label);
+  const std::string version = tools::version_of(*path, label);
   if (version.empty()) return {.description = path->string() + " gives no version: " + remedy};
   const std::string text = version + ", " + path->string();
-  if (major_of(version) < oldest) return {.description = text + ", too old: " + remedy};
+  if (tools::leading_number(version) < oldest)
+    return {.description = text + ", too old: " + remedy};
   return {.description = text, .is_usable = true};
 }
 
@@ -127,9 +124,9 @@ std::string openmp_route(const char* name, decltype(find_openmp_clang) find,
 
 std::string machine_report() {
   const gpu_survey survey = survey_gpus();
-  const compiler nvcc = describe_compiler(find_nvcc(), "release ", oldest_cuda / 1000,
+  const compiler nvcc = describe_compiler(tools::find_nvcc(), "release ", oldest_cuda / 1000,
                                           "install the CUDA toolkit, 12.0 or later");
-  const compiler clang = describe_compiler(find_clang(), "clang version ", oldest_clang,
+  const compiler clang = describe_compiler(tools::find_clang(), "clang version ", oldest_clang,
                                            fmt::format("install clang {} or later", oldest_clang));
   const std::string cache = cache_directory();
 
@@ -164,10 +161,8 @@ std::string machine_report() {
   report += openmp_route("  with --arch host", find_openmp_clang, "host");
   report += openmp_route("  with --arch gfx942", find_openmp_clang, "gfx942");
   report += openmp_route("lanemalloc flags --for openmp-gcc", find_openmp_gcc, "sm_90", fault);
-  report += route("lanemalloc mlir", {lack_of([] {
-                    const installation own = find_installation();
-                    mlir_support::require_toolchain({own.include_directory, own.runtime_directory});
-                  })});
+  report += route("lanemalloc mlir",
+                  {lack_of([] { mlir_support::require_toolchain(find_installation()); })});
   return report + route("lanemalloc run, load_module", {lack_of(find_preload_library), gpu_obstacle,
                                                         obstacle_to_relinking(survey)});
 }

@@ -41,31 +41,17 @@ void add_flags_command(CLI::App& app, flags_request& request) {
   command->callback([&request] { fmt::print("{}\n", compiler_flags(request)); });
 }
 
-struct run_request {
-  std::map<std::string, std::string> options;
-  std::span<char* const> command;
-};
-
-// Takes the program and its arguments off the end of the command line, and returns what is left.
-int split_off_program(std::span<char* const> words, run_request& request) {
-  if (words.size() < 2 || words[1] != std::string_view("run"))
-    return static_cast<int>(words.size());
-  const std::size_t own = 2 + count_run_options(words.subspan(2));
-  const bool has_separator = own < words.size() && words[own] == std::string_view("--");
-  request.command = words.subspan(has_separator ? own + 1 : own);
-  return static_cast<int>(own);
-}
-
-void add_run_command(CLI::App& app, run_request& request) {
+void add_run_command(CLI::App& app, std::map<std::string, std::string>& options,
+                     const std::span<char* const>& program) {
   CLI::App* command =
       app.add_subcommand("run", "Run a program that was built without lanemalloc on its heap");
-  add_heap_options(*command, request.options);
+  add_heap_options(*command, options);
   command->footer(
       "The program and its arguments follow the options.\n"
       "Example: lanemalloc run --limit 4GiB --stats=heap.json -- ./app input.txt");
-  command->callback([&request] {
-    if (request.command.empty()) throw CLI::RequiredError("A program to run");
-    run_program(request.options, request.command);
+  command->callback([&] {
+    if (program.empty()) throw CLI::RequiredError("A program to run");
+    run_program(options, program);
   });
 }
 
@@ -74,21 +60,42 @@ void add_info_command(CLI::App& app) {
       ->callback([] { fmt::print("{}", machine_report()); });
 }
 
+// After their own options, `run` and `exec` take a program and its arguments, which no parser may
+// touch. Takes those off the end of the command line.
+std::span<char* const> split_off_program(const CLI::App& app, std::span<char* const>& line) {
+  const auto is_at = [&](std::size_t at, std::string_view word) {
+    return at < line.size() && line[at] == word;
+  };
+  if (!is_at(1, "run") && !is_at(1, "exec")) return {};
+  const CLI::App* command = app.get_subcommand(line[1]);
+  std::size_t own = 2;
+  while (own < line.size() && line[own][0] == '-' && !is_at(own, "--")) {
+    const CLI::Option* known = command->get_option_no_throw(line[own++]);
+    const bool takes_value = known != nullptr && known->get_items_expected_min() > 0;
+    if (takes_value && own < line.size() && !is_at(own, "--")) ++own;
+  }
+  const std::span<char* const> program = line.subspan(is_at(own, "--") ? own + 1 : own);
+  line = line.first(own);
+  return program;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("malloc for GPU code that needs no heap size", "lanemalloc");
   app.set_version_flag("--version", "lanemalloc " LANEMALLOC_VERSION);
   flags_request flags;
   add_flags_command(app, flags);
-  program_commands programs(app);
-  run_request program;
-  add_run_command(app, program);
+  std::span<char* const> program;
+  program_commands programs(app, program);
+  std::map<std::string, std::string> run_options;
+  add_run_command(app, run_options, program);
   add_mlir_command(app);
   add_info_command(app);
   app.require_subcommand(0, 1);
 
   try {
-    argc = split_off_program(std::span(argv, argc), program);
-    app.parse(programs.split_off_image(argc, argv), argv);
+    std::span<char* const> line(argv, argc);
+    program = split_off_program(app, line);
+    app.parse(static_cast<int>(line.size()), argv);
     // Checked here because CLI11 would give the same message for a misspelt command.
     if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
   } catch (const CLI::Success& help_or_version) {

@@ -4,8 +4,8 @@
 #include <CLI/CLI.hpp>
 #include <memory>
 
-#include "installation.hpp"
 #include "mlir/host/builder.hpp"
+#include "toolchain/installation.hpp"
 
 namespace lanemalloc::detail {
 
@@ -24,10 +24,7 @@ inline void add_mlir_command(CLI::App& app) {
       ->capture_default_str();
   command->add_option("-o", request->output, "Default: a.out, lowered.mlir or allocator.bc");
   command->footer("Example: lanemalloc mlir prog.mlir --arch sm_90 -o prog");
-  command->callback([request] {
-    const installation own = find_installation();
-    mlir_support::build(*request, {own.include_directory, own.runtime_directory});
-  });
+  command->callback([request] { mlir_support::build(*request, find_installation()); });
 }
 
 }  // namespace lanemalloc::detail

@@ -13,17 +13,16 @@
 #include <string>
 
 #include "common/cache_directory.hpp"
-#include "fs.hpp"
-#include "installation.hpp"
+#include "common/fs.hpp"
 #include "openmp/gcc_archive.hpp"
 #include "openmp_toolchain.hpp"
-#include "standalone/host/target.hpp"
+#include "toolchain/installation.hpp"
+#include "toolchain/target.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
-using standalone::words;
-using standalone::operator+;  // NOLINT(misc-unused-using-decls): the check misses its uses
+using tools::words;
 
 std::string digest_of(const std::string& inputs) {
   return fmt::format("{:016x}", std::hash<std::string>()(inputs));
@@ -72,27 +71,27 @@ std::string text_of_headers(const fs::path& include_directory) {
 }
 
 // `header` is one of include/lanemalloc/openmp.
-fs::path compiled(const openmp_toolchain& tools, const words& language, const char* header) {
+fs::path compiled(const openmp_toolchain& chosen, const words& language, const char* header) {
   const fs::path headers = find_installation().include_directory;
-  const words command = words{tools.compiler} + tools.offloading + language +
+  const words command = words{chosen.compiler} + chosen.offloading + language +
                         words{"-O2",
                               "-fPIC",
                               "-w",
                               "-c",
                               "-I" + headers.string(),
                               headers / "lanemalloc/openmp" / header};
-  std::string inputs = tools.version + text_of_headers(headers);
+  std::string inputs = chosen.version + text_of_headers(headers);
   for (const std::string& word : command) inputs += '\0' + word;
   return cached(digest_of(inputs) + ".o", [&](const fs::path& object) {
-    standalone::toolchain(tools.compiler.parent_path())
+    tools::toolchain(chosen.compiler.parent_path())
         .run(command + words{"-o", object}, "compile the allocator with " + command.front());
   });
 }
 
 // For handover.h.
-std::string own_image(standalone::target_kind kind) {
-  const char* name = kind == standalone::target_kind::amd ? "AMD" : "NVIDIA";
-  if (kind == standalone::target_kind::host) name = "CPU";
+std::string own_image(tools::target_kind kind) {
+  const char* name = kind == tools::target_kind::amd ? "AMD" : "NVIDIA";
+  if (kind == tools::target_kind::host) name = "CPU";
   return fmt::format("-DLANEMALLOC_OMP_OWN_IMAGE=LANEMALLOC_OMP_{}_IMAGE", name);
 }
 
@@ -102,7 +101,7 @@ words host_flags(const fs::path& object, const std::string& wrapped) {
   return {"-I" + found.include_directory.string(),
           "-Xlinker",
           object,
-          "-L" + found.runtime_directory.string(),
+          "-L" + found.library_directory.string(),
           "-llanemalloc_openmp",
           "-llanemalloc",
           "-lstdc++",
@@ -141,23 +140,23 @@ words gcc_allocator_flags() {
 
 words openmp_clang_flags(const flags_request& request) {
   const std::string architecture =
-      request.architecture ? *request.architecture : standalone::own_architecture();
-  const openmp_toolchain tools = find_openmp_clang(architecture, request.compiler);
-  const standalone::target_kind kind = standalone::kind_of(architecture);
+      request.architecture ? *request.architecture : tools::own_architecture();
+  const openmp_toolchain chosen = find_openmp_clang(architecture, request.compiler);
+  const tools::target_kind kind = tools::kind_of(architecture);
   // Outside its CUDA mode, clang would move the allocator's own variables to the heap.
   const fs::path object = compiled(
-      tools, {"-xc++", "-std=c++17", "-fopenmp-cuda-mode", own_image(kind)}, "clang_device.hpp");
+      chosen, {"-xc++", "-std=c++17", "-fopenmp-cuda-mode", own_image(kind)}, "clang_device.hpp");
 
-  words own{fmt::format("-DLANEMALLOC_OPENMP_CLANG={}", tools.major), "-include",
+  words own{fmt::format("-DLANEMALLOC_OPENMP_CLANG={}", chosen.major), "-include",
             "lanemalloc/openmp/clang_check.h"};
   // The heaps keep OpenMP's runtime loaded, and that aborts in a library that is loaded again.
   own.emplace_back("-Wl,-z,nodelete");
   std::string wrapped = "--wrap=__tgt_target_kernel";
-  if (kind == standalone::target_kind::nvidia) {
+  if (kind == tools::target_kind::nvidia) {
     // Whatever the program's own options, the link has to inline `malloc` and `free`, and so to
     // optimise: see clang_device.hpp. ptxas then takes no debugging information but line numbers.
     own = own + words{"-Xarch_device", "-gline-directives-only"};
-    if (tools.major <= 20) {
+    if (chosen.major <= 20) {
       // A kernel of 1,024 threads has 64 registers, and cannot call a function that takes more.
       // Later versions pass no option on to ptxas.
       own = own + words{"-Wl,--opt-level=O2", "-Xcuda-ptxas", "--device-function-maxrregcount=64"};
@@ -168,21 +167,21 @@ words openmp_clang_flags(const flags_request& request) {
     }
   }
   // clang warns of linker options under -c.
-  return words{"--start-no-unused-arguments"} + tools.offloading + own +
-         host_flags(object, wrapped) + tools.linking + words{"--end-no-unused-arguments"};
+  return words{"--start-no-unused-arguments"} + chosen.offloading + own +
+         host_flags(object, wrapped) + chosen.linking + words{"--end-no-unused-arguments"};
 }
 
 words openmp_gcc_flags(const flags_request& request) {
-  const openmp_toolchain tools =
+  const openmp_toolchain chosen =
       find_openmp_gcc(request.architecture.value_or("sm_75"), request.compiler);
   const words allocator = gcc_allocator_flags();
   const fs::path object =
-      compiled(tools, {"-xc", own_image(standalone::target_kind::nvidia)}, "handover.h");
-  return tools.offloading + allocator +
+      compiled(chosen, {"-xc", own_image(tools::target_kind::nvidia)}, "handover.h");
+  return chosen.offloading + allocator +
          host_flags(object,
                     "--wrap=GOMP_target_ext,--wrap=omp_pause_resource,"
                     "--wrap=omp_pause_resource_all") +
-         tools.linking;
+         chosen.linking;
 }
 
 }  // namespace lanemalloc::detail

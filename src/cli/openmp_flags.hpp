@@ -2,12 +2,12 @@
 #pragma once
 
 #include "flags.hpp"
-#include "standalone/host/toolchain.hpp"
+#include "toolchain/toolchain.hpp"
 
 namespace lanemalloc::detail {
 
 // The options name objects for the device, which these put in the cache unless they are there.
-standalone::words openmp_clang_flags(const flags_request& request);
-standalone::words openmp_gcc_flags(const flags_request& request);
+tools::words openmp_clang_flags(const flags_request& request);
+tools::words openmp_gcc_flags(const flags_request& request);
 
 }  // namespace lanemalloc::detail

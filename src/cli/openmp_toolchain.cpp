@@ -3,36 +3,40 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <stdexcept>
 #include <vector>
 
-#include "fs.hpp"
-#include "standalone/host/target.hpp"
-#include "toolchains.hpp"
+#include "common/fs.hpp"
+#include "toolchain/inquiry.hpp"
+#include "toolchain/search.hpp"
+#include "toolchain/target.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
-using standalone::target_kind;
+using tools::first_line_of;
+using tools::leading_number;
+using tools::target_kind;
 
 constexpr int oldest_openmp_clang = 19;
 constexpr int oldest_openmp_gcc = 12;
 constexpr const char* clang_packages = "clang-19, clang-tools-19 and libomp-19-dev";
-
-int leading_number(const std::string& text) {
-  return static_cast<int>(std::strtol(text.c_str(), nullptr, 10));
-}
 
 // What follows a compiler's name in a message.
 struct lack : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+std::vector<fs::path> candidates_for(const char* name, const std::optional<std::string>& named) {
+  if (!named) return tools::find_versions(name);
+  const std::optional<fs::path> found = tools::find_program(*named);
+  return found ? std::vector{*found} : std::vector<fs::path>();
+}
+
 template <class Examine>
 openmp_toolchain first_complete(const char* name, const std::optional<std::string>& named,
                                 const char* remedy, Examine examine) {
-  const std::vector<fs::path> candidates = named ? find_named(*named) : find_versions(name);
+  const std::vector<fs::path> candidates = candidates_for(name, named);
   if (candidates.empty()) {
     throw std::runtime_error(
         fmt::format("there is no {}; install {}", named.value_or(name), remedy));
@@ -53,7 +57,7 @@ class clang_parts {
   explicit clang_parts(const fs::path& compiler)
       : prefix_(fs::canonical(compiler).parent_path().parent_path()) {
     found_.compiler = compiler;
-    found_.version = version_of(compiler, "clang version ");
+    found_.version = tools::version_of(compiler, "clang version ");
     found_.major = leading_number(found_.version);
     found_.offloading = {"-fopenmp"};
     if (found_.major < oldest_openmp_clang) {
@@ -68,7 +72,7 @@ class clang_parts {
   }
 
   openmp_toolchain for_target(const std::string& architecture) && {
-    const target_kind kind = standalone::kind_of(architecture);
+    const target_kind kind = tools::kind_of(architecture);
     if (kind == target_kind::host) {
       found_.offloading.push_back("-fopenmp-targets=" + triple_);
       return std::move(found_);
@@ -99,9 +103,9 @@ class clang_parts {
 
   [[nodiscard]] std::optional<fs::path> find_library(const char* name,
                                                      const std::string& triple) const {
-    std::vector<fs::path> directories = directories_in("LIBRARY_PATH");
+    std::vector<fs::path> directories = tools::directories_in("LIBRARY_PATH");
     directories.insert(directories.begin(), {prefix_ / "lib" / triple, prefix_ / "lib"});
-    return find_in(directories, name);
+    return tools::find_file(directories, name);
   }
 
   // Distributions do not always tell the dynamic linker where these are.
@@ -127,10 +131,10 @@ class clang_parts {
   }
 
   void add_cuda() {
-    const std::optional<fs::path> nvcc = find_nvcc();
-    if (!nvcc) throw lack("needs NVIDIA's assembler; install the CUDA toolkit, or set CUDA_HOME");
-    const fs::path toolkit = fs::canonical(*nvcc).parent_path().parent_path();
-    found_.offloading.push_back("--cuda-path=" + toolkit.string());
+    const std::optional<fs::path> toolkit = tools::find_cuda_toolkit();
+    if (!toolkit)
+      throw lack("needs NVIDIA's assembler; install the CUDA toolkit, or set CUDA_HOME");
+    found_.offloading.push_back("--cuda-path=" + toolkit->string());
     found_.offloading.emplace_back("-Wno-unknown-cuda-version");
   }
 
@@ -139,9 +143,9 @@ class clang_parts {
   void add_rocm(bool is_by_triple) {
     // Later ones default to a version that ROCm loads only from 6.3 on.
     if (found_.major > 19) found_.offloading.emplace_back("-mcode-object-version=5");
-    std::vector<fs::path> roots = directories_in("ROCM_PATH");
+    std::vector<fs::path> roots = tools::directories_in("ROCM_PATH");
     roots.emplace_back("/opt/rocm");
-    if (find_in(roots, "amdgcn/bitcode/ocml.bc")) return;
+    if (tools::find_file(roots, "amdgcn/bitcode/ocml.bc")) return;
     found_.offloading.emplace_back("-nogpulib");
     if (is_by_triple) found_.linking.emplace_back("-Xoffload-linker");
     found_.linking.emplace_back(is_by_triple ? "-lompdevice" : "-lomptarget.devicertl");
@@ -183,7 +187,7 @@ openmp_toolchain examine_gcc(const fs::path& compiler, const std::string& archit
 
 openmp_toolchain find_openmp_clang(const std::string& architecture,
                                    const std::optional<std::string>& named) {
-  (void)standalone::kind_of(architecture);
+  (void)tools::kind_of(architecture);
   return first_complete("clang++", named, clang_packages, [&](const fs::path& compiler) {
     return clang_parts(compiler).for_target(architecture);
   });
@@ -191,7 +195,7 @@ openmp_toolchain find_openmp_clang(const std::string& architecture,
 
 openmp_toolchain find_openmp_gcc(const std::string& architecture,
                                  const std::optional<std::string>& named) {
-  if (standalone::kind_of(architecture) != target_kind::nvidia) {
+  if (tools::kind_of(architecture) != target_kind::nvidia) {
     throw std::runtime_error(fmt::format(
         "--for openmp-gcc takes an NVIDIA GPU; for {} use clang and --for openmp", architecture));
   }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "standalone/host/toolchain.hpp"
+#include "toolchain/toolchain.hpp"
 
 namespace lanemalloc::detail {
 
@@ -14,8 +14,8 @@ struct openmp_toolchain {
   std::string version;
   int major = 0;
   // What any program needs to offload to the architecture, when it is compiled and when linked.
-  standalone::words offloading;
-  standalone::words linking;
+  tools::words offloading;
+  tools::words linking;
 };
 
 // Each takes the compiler that is `named`, or else the latest on PATH that has all the parts that

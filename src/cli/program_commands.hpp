@@ -6,39 +6,26 @@
 #include <CLI/CLI.hpp>
 #include <array>
 #include <map>
+#include <span>
 #include <string>
 
 #include "heap_options.hpp"
-#include "installation.hpp"
 #include "runtime/sizes.hpp"
 #include "standalone/host/compiler.hpp"
 #include "standalone/host/loader.hpp"
+#include "toolchain/installation.hpp"
 
 namespace lanemalloc::detail {
 
 class program_commands {
  public:
-  explicit program_commands(CLI::App& app)
-      : exec_command_(app.add_subcommand("exec", "Run a program that cc has built")) {
+  // `image` is to hold exec's image and its arguments by the time that `app` parses the rest.
+  program_commands(CLI::App& app, const std::span<char* const>& image) : image_(&image) {
+    add_exec(*app.add_subcommand("exec", "Run a program that cc has built"));
     add_cc(*app.add_subcommand("cc", "Build a C or C++ program whose main runs on the GPU"));
-    add_exec(*exec_command_);
   }
   program_commands(const program_commands&) = delete;
   program_commands& operator=(const program_commands&) = delete;
-
-  // Takes exec's image and its arguments, which no parser may touch, off the end of the command
-  // line. Returns how many words are left.
-  int split_off_image(int count, char** words) {
-    if (count < 2 || words[1] != exec_command_->get_name()) return count;
-    int own = 2;
-    const auto is_at_separator = [&] { return own < count && words[own] == std::string("--"); };
-    while (own < count && words[own][0] == '-' && !is_at_separator()) {
-      const CLI::Option* known = exec_command_->get_option_no_throw(words[own++]);
-      if (known != nullptr && known->get_items_expected_min() > 0 && own < count) ++own;
-    }
-    exec_.arguments.assign(words + own + (is_at_separator() ? 1 : 0), words + count);
-    return own;
-  }
 
   // The program's, if one has run.
   [[nodiscard]] int status() const { return status_; }
@@ -55,7 +42,7 @@ class program_commands {
         "Example: lanemalloc cc prog.cpp -Wall --arch sm_90 -o prog.img");
     command.callback([&] {
       build_.words = command.remaining();
-      standalone::build_program(build_, find_installation().include_directory);
+      standalone::build_program(build_, find_installation());
     });
   }
 
@@ -89,7 +76,8 @@ class program_commands {
   }
 
   void run_exec() {
-    if (exec_.arguments.empty()) throw CLI::RequiredError("An image");
+    if (image_->empty()) throw CLI::RequiredError("An image");
+    exec_.arguments.assign(image_->begin(), image_->end());
     const auto [x, y, z] = exec_.grid.threads;
     if (x * y * z > most_block_threads) {
       throw CLI::ValidationError(
@@ -104,7 +92,7 @@ class program_commands {
     status_ = standalone::run_program(exec_);
   }
 
-  CLI::App* exec_command_;
+  const std::span<char* const>* image_;
   standalone::build_request build_;
   standalone::exec_request exec_;
   std::string stack_ = "8KiB";

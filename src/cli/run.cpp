@@ -3,27 +3,21 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
 #include <system_error>
 
-#include "installation.hpp"
+#include "common/user_input.hpp"
 #include "runtime/option_table.hpp"
+#include "toolchain/installation.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
 constexpr int not_executable_status = 126;
 constexpr int not_found_status = 127;
-
-bool needs_value(std::string_view word) {
-  return std::ranges::any_of(option_table(), [word](const option& entry) {
-    return entry.bare == nullptr && word == std::string("--") + entry.name;
-  });
-}
 
 void set_variable(const char* name, const std::string& value, bool overwrite = true) {
   if (setenv(name, value.c_str(), overwrite ? 1 : 0) != 0) {
@@ -53,23 +47,12 @@ void export_preload() {
                     "space, colon or dollar sign",
                     library));
   }
-  const char* others = std::getenv("LD_PRELOAD");
-  const std::string list = others == nullptr ? "" : others;
+  const std::string list = environment_variable("LD_PRELOAD");
   if (list.find(library) != std::string::npos) return;
   set_variable("LD_PRELOAD", list.empty() ? library : list + ":" + library);
 }
 
 }  // namespace
-
-std::size_t count_run_options(std::span<char* const> words) {
-  std::size_t count = 0;
-  while (count < words.size() && words[count][0] == '-' && words[count] != std::string_view("--")) {
-    const bool takes_next = needs_value(words[count]) && count + 1 < words.size() &&
-                            words[count + 1] != std::string_view("--");
-    count += takes_next ? 2 : 1;
-  }
-  return count;
-}
 
 void run_program(const std::map<std::string, std::string>& options,
                  std::span<char* const> command) {

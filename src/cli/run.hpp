@@ -17,10 +17,6 @@ class cannot_run : public std::runtime_error {
   int status;
 };
 
-// How many of the words after "run" are its own. The rest are the program and its arguments, which
-// no parser may touch.
-std::size_t count_run_options(std::span<char* const> words);
-
 // Replaces this process with the program, so that its status and signals are the program's own.
 // `options` are by their names in the option table. A null pointer follows `command`.
 [[noreturn]] void run_program(const std::map<std::string, std::string>& options,

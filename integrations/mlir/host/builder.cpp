@@ -3,50 +3,48 @@
 #include <fmt/core.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <stdexcept>
 
+#include "common/fs.hpp"
+#include "common/user_input.hpp"
 #include "mlir/host/pipeline.hpp"
-#include "standalone/host/target.hpp"
-#include "standalone/host/toolchain.hpp"
+#include "toolchain/search.hpp"
+#include "toolchain/target.hpp"
+#include "toolchain/toolchain.hpp"
 
 namespace lanemalloc::detail::mlir_support {
 namespace {
 
-namespace fs = std::filesystem;
-using standalone::messages;
-using standalone::target_kind;
-using standalone::toolchain;
-using standalone::words;
-using standalone::operator+;  // NOLINT(misc-unused-using-decls): it is used
+using tools::messages;
+using tools::target_kind;
+using tools::toolchain;
+using tools::words;
 
-fs::path find_library(const installed_places& own, const char* name) {
-  if (fs::exists(own.libraries / name)) return own.libraries / name;
+fs::path find_library(const installation& own, const char* name) {
+  if (fs::exists(own.library_directory / name)) return own.library_directory / name;
   throw std::runtime_error(
       "this copy was built without MLIR; install libmlir-22-dev and llvm-22-dev, and rebuild it");
 }
 
-fs::path find_plugin(const installed_places& own) {
+fs::path find_plugin(const installation& own) {
   return find_library(own, "liblanemalloc_mlir_passes.so");
 }
 
-fs::path find_allocator_source(const installed_places& own) {
-  for (const char* place : {LANEMALLOC_MLIR_FROM_HEADERS, "../integrations/mlir"}) {
-    const fs::path source = own.headers / place / "device/allocator.cpp";
-    if (fs::exists(source)) return source;
-  }
+fs::path find_allocator_source(const installation& own) {
+  fs::path source = own.source_directory / "mlir/device/allocator.cpp";
+  if (fs::exists(source)) return source;
   throw std::runtime_error("cannot find the allocator's source; install lanemalloc again");
 }
 
-std::string mlir_tool(const toolchain& tools, const char* name) {
-  const fs::path tool = fs::path(tools.llvm("clang")).replace_filename(name);
+std::string mlir_tool(const toolchain& chosen, const char* name) {
+  const fs::path tool = fs::path(chosen.llvm("clang")).replace_filename(name);
   if (fs::exists(tool)) return tool;
   throw std::runtime_error(fmt::format("there is no {}; install mlir-22-tools", tool.string()));
 }
 
 fs::path variable_or(const char* name, const fs::path& otherwise) {
-  const char* const value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? otherwise : value;
+  const fs::path value = environment_variable(name);
+  return value.empty() ? otherwise : value;
 }
 
 void check_input(const std::string& source, const std::string& output) {
@@ -64,8 +62,8 @@ void pass_on(const std::string& output) { std::fwrite(output.data(), 1, output.s
 
 class steps {
  public:
-  steps(const std::string& architecture, installed_places own)
-      : own_(std::move(own)), kind_(standalone::kind_of(architecture)) {
+  steps(const std::string& architecture, installation own)
+      : own_(std::move(own)), kind_(tools::kind_of(architecture)) {
     settings_.architecture = architecture;
     settings_.allocator = tools_.path("allocator.bc");
   }
@@ -75,12 +73,13 @@ class steps {
     const words placement = kind_ == target_kind::host ? words{}
                                                        : words{"-ffreestanding", "-fno-exceptions",
                                                                "-fvisibility=default"};
-    pass_on(tools_.run(words{tools_.llvm("clang"), "-Qunused-arguments"} +
-                           standalone::target_options(settings_.architecture) + placement +
-                           words{"-std=c++17", "-O2", "-Xclang", "-disable-llvm-passes",
-                                 "-fbuiltin", "-fconvergent-functions", "-isystem", own_.headers,
-                                 "-emit-llvm", "-c", find_allocator_source(own_), "-o", output},
-                       "compile the allocator for " + settings_.architecture));
+    pass_on(
+        tools_.run(words{tools_.llvm("clang"), "-Qunused-arguments"} +
+                       tools::target_options(settings_.architecture) + placement +
+                       words{"-std=c++17", "-O2", "-Xclang", "-disable-llvm-passes", "-fbuiltin",
+                             "-fconvergent-functions", "-isystem", own_.include_directory,
+                             "-emit-llvm", "-c", find_allocator_source(own_), "-o", output},
+                   "compile the allocator for " + settings_.architecture));
   }
 
   void lower(const std::string& source, const std::string& output) {
@@ -108,13 +107,13 @@ class steps {
     // On CPU threads the runtime finds kernels by name.
     const words kernels =
         kind_ == target_kind::host ? words{settings_.allocator, "-rdynamic"} : words{};
-    tools_.run(
-        words{tools_.llvm("clang++"), "-O2", "-Wno-override-module", "-fPIE", "-pie",
-              tools_.path("host.ll")} +
-            kernels + request.linked +
-            words{find_library(own_, "liblanemalloc_mlir.a"), own_.libraries / "liblanemalloc.a",
-                  "-static-libstdc++", "-static-libgcc", "-pthread", "-ldl", "-o", output},
-        "link " + output);
+    tools_.run(words{tools_.llvm("clang++"), "-O2", "-Wno-override-module", "-fPIE", "-pie",
+                     tools_.path("host.ll")} +
+                   kernels + request.linked +
+                   words{find_library(own_, "liblanemalloc_mlir.a"),
+                         own_.library_directory / "liblanemalloc.a", "-static-libstdc++",
+                         "-static-libgcc", "-pthread", "-ldl", "-o", output},
+               "link " + output);
   }
 
  private:
@@ -139,15 +138,15 @@ class steps {
     settings_.has_math_library = fs::exists(libraries / "bitcode/ocml.bc");
   }
 
-  installed_places own_;
+  installation own_;
   target_kind kind_;
-  toolchain tools_{standalone::find_llvm("mlir")};
+  toolchain tools_{tools::find_llvm("mlir")};
   pipeline_settings settings_;
 };
 
 }  // namespace
 
-void build(const build_request& request, const installed_places& own) {
+void build(const build_request& request, const installation& own) {
   const auto output_or = [&](const char* usual) {
     return request.output.empty() ? usual : request.output;
   };
@@ -161,8 +160,7 @@ void build(const build_request& request, const installed_places& own) {
   if (!is_allocator) check_input(request.source, output);
   for (const std::string& linked : request.linked) check_input(linked, output);
 
-  steps made(request.architecture.empty() ? standalone::own_architecture() : request.architecture,
-             own);
+  steps made(request.architecture.empty() ? tools::own_architecture() : request.architecture, own);
   if (is_allocator) {
     made.compile_allocator(output);
   } else if (is_lowered) {
@@ -172,9 +170,9 @@ void build(const build_request& request, const installed_places& own) {
   }
 }
 
-void require_toolchain(const installed_places& own) {
+void require_toolchain(const installation& own) {
   find_plugin(own);
-  mlir_tool(toolchain(standalone::find_llvm("mlir")), "mlir-opt");
+  mlir_tool(toolchain(tools::find_llvm("mlir")), "mlir-opt");
 }
 
 }  // namespace lanemalloc::detail::mlir_support

@@ -1,9 +1,10 @@
 // `lanemalloc mlir`: builds an MLIR program into an executable.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "toolchain/installation.hpp"
 
 namespace lanemalloc::detail::mlir_support {
 
@@ -15,16 +16,10 @@ struct build_request {
   std::string product = "executable";  // or "lowered" or "allocator"
 };
 
-// The directories of lanemalloc/heap_ref.hpp and of liblanemalloc.a.
-struct installed_places {
-  std::filesystem::path headers;
-  std::filesystem::path libraries;
-};
-
 // Throws if nothing was written.
-void build(const build_request& request, const installed_places& own);
+void build(const build_request& request, const installation& own);
 
 // Throws, saying what to install, unless all that `build` needs for an executable is there.
-void require_toolchain(const installed_places& own);
+void require_toolchain(const installation& own);
 
 }  // namespace lanemalloc::detail::mlir_support

@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
-#include "standalone/host/target.hpp"
+#include "toolchain/target.hpp"
 
 namespace lanemalloc::detail::mlir_support {
 namespace {
 
-using standalone::target_kind;
+using tools::target_kind;
 
 // Such as "+ptx80": the version that the allocator is compiled for.
 std::string ptx_feature(const std::string& architecture) {
-  for (const std::string& option : standalone::target_options(architecture)) {
+  for (const std::string& option : tools::target_options(architecture)) {
     if (option.starts_with("--cuda-feature=")) return option.substr(option.find('=') + 1);
   }
   return {};
@@ -25,7 +25,7 @@ struct vendor_passes {
 
 vendor_passes passes_for(const pipeline_settings& settings) {
   const std::string& chip = settings.architecture;
-  const target_kind kind = standalone::kind_of(chip);
+  const target_kind kind = tools::kind_of(chip);
   if (kind == target_kind::host) return {"convert-gpu-to-nvvm", "nvvm-attach-target", "cpu"};
   if (kind == target_kind::nvidia) {
     return {
@@ -58,7 +58,7 @@ std::string lowering_pipeline(const pipeline_settings& settings) {
 std::string code_pipeline(const pipeline_settings& settings) {
   // A fat binary has machine code and PTX. With PTX alone, the driver does the rest.
   const char* format = settings.has_ptxas ? "fatbin" : "isa";
-  if (standalone::kind_of(settings.architecture) == target_kind::amd) format = "bin";
+  if (tools::kind_of(settings.architecture) == target_kind::amd) format = "bin";
   const std::string toolkit =
       settings.toolkit.empty() ? "" : fmt::format(" toolkit=\"{}\"", settings.toolkit.string());
   return fmt::format("builtin.module(gpu-module-to-binary{{format={} l=\"{}\"{}}})", format,

@@ -9,17 +9,20 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "common/fs.hpp"
 #include "driver/launcher.hpp"
 #include "standalone/host/image.hpp"
 #include "standalone/host/ir_edits.hpp"
-#include "standalone/host/target.hpp"
-#include "standalone/host/toolchain.hpp"
 #include "standalone/runtime/protocol.hpp"
+#include "toolchain/search.hpp"
+#include "toolchain/target.hpp"
+#include "toolchain/toolchain.hpp"
 
 namespace lanemalloc::detail::standalone {
 namespace {
 
-namespace fs = std::filesystem;
+using tools::target_kind;
+using tools::words;
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, word) != choices.end();
@@ -70,22 +73,20 @@ command_line sort_words(const build_request& request) {
   return line;
 }
 
-fs::path find_runtime(const fs::path& headers) {
-  for (const char* place : {LANEMALLOC_RUNTIME_FROM_HEADERS, "../integrations/standalone"}) {
-    if (fs::exists(headers / place / "runtime")) return (headers / place).lexically_normal();
-  }
-  throw std::runtime_error("cannot find the runtime in " +
-                           (headers / LANEMALLOC_RUNTIME_FROM_HEADERS).lexically_normal().string());
+fs::path find_runtime(const installation& own) {
+  fs::path directory = own.source_directory / "standalone";
+  if (fs::exists(directory / "runtime")) return directory;
+  throw std::runtime_error("cannot find the runtime in " + directory.string());
 }
 
 class build {
  public:
-  build(std::string architecture, const fs::path& headers)
+  build(std::string architecture, const installation& own)
       : architecture_(std::move(architecture)),
-        kind_(kind_of(architecture_)),
-        target_(target_options(architecture_)),
-        headers_(headers),
-        runtime_(find_runtime(headers)) {}
+        kind_(tools::kind_of(architecture_)),
+        target_(tools::target_options(architecture_)),
+        headers_(own.include_directory),
+        runtime_(find_runtime(own)) {}
 
   program_code run(const command_line& line) {
     const words unoptimized{"-Xclang", "-disable-llvm-passes"};
@@ -172,7 +173,7 @@ class build {
     tools_.run(clang() + options +
                    words{"-Xclang", "-disable-llvm-passes", "-fno-crash-diagnostics",
                          tools_.path("whole.bc"), "-o", tools_.path("code")},
-               "generate code for " + architecture_, messages::first_line);
+               "generate code for " + architecture_, tools::messages::first_line);
     return tools_.read("code");
   }
 
@@ -210,15 +211,15 @@ class build {
   words target_;
   fs::path headers_;
   fs::path runtime_;
-  toolchain tools_;
+  tools::toolchain tools_{tools::find_llvm("cc")};
   words modules_;
 };
 
 }  // namespace
 
-void build_program(const build_request& request, const fs::path& headers) {
+void build_program(const build_request& request, const installation& own) {
   const command_line line = sort_words(request);
-  build steps(request.architecture.empty() ? own_architecture() : request.architecture, headers);
+  build steps(request.architecture.empty() ? tools::own_architecture() : request.architecture, own);
   write_image(request.output, steps.run(line));
 }
 

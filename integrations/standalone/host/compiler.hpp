@@ -1,9 +1,10 @@
 // `lanemalloc cc`: builds a C or C++ program and the runtime into an image.
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
+
+#include "toolchain/installation.hpp"
 
 namespace lanemalloc::detail::standalone {
 
@@ -13,7 +14,7 @@ struct build_request {
   std::string output = "a.img";
 };
 
-// `headers` is the directory that has lanemalloc/heap_ref.hpp. Throws if no image was written.
-void build_program(const build_request& request, const std::filesystem::path& headers);
+// Throws if no image was written.
+void build_program(const build_request& request, const installation& own);
 
 }  // namespace lanemalloc::detail::standalone

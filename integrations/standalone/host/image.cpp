@@ -13,12 +13,11 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "common/fs.hpp"
 #include "standalone/runtime/protocol.hpp"
 
 namespace lanemalloc::detail::standalone {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view magic = "lanemalloc image";
 constexpr u32 format_version = 1;

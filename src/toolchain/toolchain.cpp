@@ -1,4 +1,4 @@
-#include "standalone/host/toolchain.hpp"
+#include "toolchain/toolchain.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -14,26 +14,11 @@
 #include <stdexcept>
 #include <utility>
 
-namespace lanemalloc::detail::standalone {
+#include "common/fs.hpp"
+#include "toolchain/search.hpp"
+
+namespace lanemalloc::detail::tools {
 namespace {
-
-namespace fs = std::filesystem;
-
-bool is_program(const fs::path& path) {
-  return access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path);
-}
-
-std::optional<fs::path> find_program(const std::string& name) {
-  if (name.find('/') != std::string::npos) {
-    return is_program(name) ? std::optional<fs::path>(name) : std::nullopt;
-  }
-  const char* const search_path = std::getenv("PATH");
-  std::istringstream directories(search_path == nullptr ? "/usr/bin" : search_path);
-  for (std::string directory; std::getline(directories, directory, ':');) {
-    if (is_program(fs::path(directory) / name)) return fs::path(directory) / name;
-  }
-  return std::nullopt;
-}
 
 fs::path make_scratch_directory() {
   std::string name = fs::temp_directory_path() / "lanemalloc-cc-XXXXXX";
@@ -42,22 +27,6 @@ fs::path make_scratch_directory() {
 }
 
 }  // namespace
-
-// The runtime relies on how this version lowers atomics and variadic calls.
-fs::path find_llvm(const char* command) {
-  const char* const chosen = std::getenv("LANEMALLOC_CLANG");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  if (const auto clang = find_program(is_chosen ? chosen : "clang-22")) {
-    return fs::canonical(*clang).parent_path();
-  }
-  throw std::runtime_error(
-      is_chosen ? fmt::format("LANEMALLOC_CLANG is '{}', which is not a program", chosen)
-                : fmt::format("{} needs LLVM 22: install clang-22 and llvm-22, or set "
-                              "LANEMALLOC_CLANG to its clang",
-                              command));
-}
-
-toolchain::toolchain() : toolchain(find_llvm("cc")) {}
 
 toolchain::toolchain(fs::path llvm_directory)
     : llvm_directory_(std::move(llvm_directory)), scratch_(make_scratch_directory()) {}
@@ -68,7 +37,7 @@ toolchain::~toolchain() {
 }
 
 std::string toolchain::llvm(const char* name) const {
-  if (is_program(llvm_directory_ / name)) return llvm_directory_ / name;
+  if (const auto tool = find_program(llvm_directory_ / name)) return *tool;
   throw std::runtime_error(fmt::format("there is no {} in {}; install {}", name,
                                        llvm_directory_.string(),
                                        name == std::string("ld.lld") ? "lld-22" : "llvm-22"));
@@ -122,4 +91,4 @@ void toolchain::write(const std::string& name, const std::string& contents) cons
   }
 }
 
-}  // namespace lanemalloc::detail::standalone
+}  // namespace lanemalloc::detail::tools

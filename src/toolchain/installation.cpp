@@ -1,10 +1,10 @@
-#include "installation.hpp"
+#include "toolchain/installation.hpp"
 
 #include <fmt/core.h>
 
 #include <stdexcept>
 
-#include "fs.hpp"
+#include "common/fs.hpp"
 
 namespace lanemalloc::detail {
 
@@ -25,30 +25,31 @@ fs::path built_with_nvcc(fs::path library) {
 
 installation find_installation() {
   const installation installed{.include_directory = from_bin(LANEMALLOC_INSTALLED_INCLUDE),
-                               .runtime_directory = from_bin(LANEMALLOC_INSTALLED_LIB),
-                               .override_directory = from_bin(LANEMALLOC_INSTALLED_LIB)};
-  const installation built{.include_directory = from_bin(LANEMALLOC_BUILD_INCLUDE),
-                           .runtime_directory = from_bin(LANEMALLOC_BUILD_RUNTIME_LIB),
-                           .override_directory = from_bin(LANEMALLOC_BUILD_OVERRIDE_LIB)};
+                               .library_directory = from_bin(LANEMALLOC_INSTALLED_LIB),
+                               .source_directory = from_bin(LANEMALLOC_INSTALLED_SOURCES)};
+  const installation built{
+      .include_directory = from_bin(LANEMALLOC_BUILD_SOURCE_TREE "/include"),
+      .library_directory = from_bin(LANEMALLOC_BUILD_LIB),
+      .source_directory = from_bin(LANEMALLOC_BUILD_SOURCE_TREE "/integrations")};
 
   for (const installation& candidate : {installed, built}) {
     if (fs::exists(candidate.include_directory / "lanemalloc/heap.hpp") &&
-        fs::exists(candidate.runtime_directory / "liblanemalloc.a")) {
+        fs::exists(candidate.library_directory / "liblanemalloc.a")) {
       return candidate;
     }
   }
   throw std::runtime_error(
       fmt::format("cannot find the headers in {} and the libraries in {}; move the whole prefix, "
                   "or link to the command instead of copying it",
-                  installed.include_directory.string(), installed.runtime_directory.string()));
+                  installed.include_directory.string(), installed.library_directory.string()));
 }
 
 fs::path find_override_library() {
-  return built_with_nvcc(find_installation().override_directory / "liblanemalloc_override.a");
+  return built_with_nvcc(find_installation().library_directory / "liblanemalloc_override.a");
 }
 
 fs::path find_hip_library() {
-  fs::path library = find_installation().runtime_directory / "liblanemalloc_hip.a";
+  fs::path library = find_installation().library_directory / "liblanemalloc_hip.a";
   if (fs::exists(library)) return library;
   throw std::runtime_error(
       "this copy has no liblanemalloc_hip.a, as if built without HIP's headers; rebuild it with "
@@ -58,8 +59,7 @@ fs::path find_hip_library() {
 fs::path find_preload_library() {
   constexpr const char* name = "liblanemalloc_preload.so";
   const fs::path installed = from_bin(LANEMALLOC_INSTALLED_LIB) / name;
-  return built_with_nvcc(fs::exists(installed) ? installed
-                                               : from_bin(LANEMALLOC_BUILD_PRELOAD_LIB) / name);
+  return built_with_nvcc(fs::exists(installed) ? installed : from_bin(LANEMALLOC_BUILD_LIB) / name);
 }
 
 }  // namespace lanemalloc::detail

@@ -1,4 +1,4 @@
-// The programs that `lanemalloc cc` runs, and a place for their files.
+// Runs the tools of a build, and has a place for their files.
 #pragma once
 
 #include <filesystem>
@@ -6,11 +6,14 @@
 #include <string>
 #include <vector>
 
-namespace lanemalloc::detail::standalone {
+namespace lanemalloc::detail::tools {
 
-using words = std::vector<std::string>;
+// A command line, or a part of one.
+struct words : std::vector<std::string> {
+  using vector::vector;
+};
 
-inline words operator+(words first, const words& second) {
+inline words operator+(words first, const std::vector<std::string>& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
@@ -18,13 +21,9 @@ inline words operator+(words first, const words& second) {
 // What becomes of a tool's messages: all go to standard error, or one line into the exception.
 enum class messages : unsigned char { all, first_line };
 
-// The directory of LLVM 22's tools. Throws, saying that `command` needs them, if there is none.
-std::filesystem::path find_llvm(const char* command);
-
 // Members throw if a tool is missing or fails.
 class toolchain {
  public:
-  toolchain();
   explicit toolchain(std::filesystem::path llvm_directory);
   toolchain(const toolchain&) = delete;
   toolchain& operator=(const toolchain&) = delete;
@@ -49,4 +48,4 @@ class toolchain {
   std::filesystem::path scratch_;
 };
 
-}  // namespace lanemalloc::detail::standalone
+}  // namespace lanemalloc::detail::tools

@@ -1,4 +1,4 @@
-// Where the headers and libraries that belong to this command are.
+// Where the headers, libraries and sources that belong to this command are.
 #pragma once
 
 #include <filesystem>
@@ -7,17 +7,19 @@ namespace lanemalloc::detail {
 
 struct installation {
   std::filesystem::path include_directory;
-  std::filesystem::path runtime_directory;   // has liblanemalloc.a
-  std::filesystem::path override_directory;  // has liblanemalloc_override.a, if that was built
+  std::filesystem::path library_directory;
+  // Has standalone/ and mlir/, with what the command compiles for each program.
+  std::filesystem::path source_directory;
 };
 
 // Looks around the command itself, as in an installed prefix and then as in a build tree, so that
 // either can be moved. Throws if neither is there.
 installation find_installation();
 
-// Each throws if its library is not there. `lanemalloc run` needs the second, and nothing else.
+// Each throws if its library is not there.
 std::filesystem::path find_override_library();
-std::filesystem::path find_preload_library();
 std::filesystem::path find_hip_library();
+// It needs no other part of the installation.
+std::filesystem::path find_preload_library();
 
 }  // namespace lanemalloc::detail

@@ -1,4 +1,4 @@
-#include "standalone/host/target.hpp"
+#include "toolchain/target.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "driver/launcher.hpp"
 
-namespace lanemalloc::detail::standalone {
+namespace lanemalloc::detail::tools {
 namespace {
 
 // Such as 90, or 0 if it is not an NVIDIA GPU's name.
@@ -72,4 +72,4 @@ std::string own_architecture() {
   throw std::runtime_error("there is no GPU to build for; give --arch sm_90 or --arch host");
 }
 
-}  // namespace lanemalloc::detail::standalone
+}  // namespace lanemalloc::detail::tools

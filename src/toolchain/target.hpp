@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "standalone/host/toolchain.hpp"
+#include "toolchain/toolchain.hpp"
 
-namespace lanemalloc::detail::standalone {
+namespace lanemalloc::detail::tools {
 
 enum class target_kind : unsigned char { host, nvidia, amd };
 
@@ -21,4 +21,4 @@ words target_options(const std::string& architecture);
 // That of this machine's GPU. Throws if there is none.
 std::string own_architecture();
 
-}  // namespace lanemalloc::detail::standalone
+}  // namespace lanemalloc::detail::tools
