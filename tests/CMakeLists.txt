@@ -1,17 +1,24 @@
 include(${PROJECT_SOURCE_DIR}/cmake/testing.cmake)
 
+find_program(LANEMALLOC_CLANG NAMES clang++-22)
+find_program(LANEMALLOC_LLD NAMES ld.lld-22)
+
+# The library, with the headers under src/.
+add_library(runtime_internals INTERFACE)
+target_include_directories(runtime_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(runtime_internals INTERFACE lanemalloc)
+
 foreach(directory simulator conformance endurance model)
   add_subdirectory(${directory})
 endforeach()
 
 # Those work the allocator hard, as users compile it. The rest take longer to compile than to run.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
-foreach(directory unit runtime trust override cli freestanding host_calls standalone relink preload
-    hsa amd mlir)
+# OpenMP's programs take the longest to build, so they start first.
+foreach(directory openmp fake_cuda unit runtime trust override cli freestanding host_calls standalone
+    relink preload hsa amd mlir docs)
   add_subdirectory(${directory})
 endforeach()
-add_subdirectory(openmp)
-add_subdirectory(docs)
 if(LANEMALLOC_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

@@ -6,7 +6,7 @@
 #if defined(__CUDACC_RTC__)
 // NVRTC declares both itself.
 #elif __STDC_HOSTED__
-#include <stdlib.h>  // NOLINT(modernize-deprecated-headers): `lanemalloc cc` has no <cstdlib>
+#include <stdlib.h>  // NOLINT(modernize-deprecated-headers): the names must be global
 #else
 extern "C" void* malloc(lanemalloc::detail::usize bytes);
 extern "C" void free(void* block);

@@ -1,6 +1,5 @@
 # The device headers must compile where there is no standard library.
 
-find_program(LANEMALLOC_CLANG NAMES clang++-22)
 if(LANEMALLOC_CLANG)
   add_test(NAME freestanding.clang_nvptx64
     COMMAND ${LANEMALLOC_CLANG} --target=nvptx64-nvidia-cuda -march=sm_90 --cuda-feature=+ptx80

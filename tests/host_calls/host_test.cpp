@@ -9,7 +9,7 @@
 
 #include "host_calls/suite.hpp"
 #include "runtime/device_arena.hpp"
-#include "runtime/support.hpp"
+#include "support/heaps.hpp"
 
 namespace lanemalloc::host_calls {
 

@@ -1,6 +1,4 @@
-# Sanitizer builds have no AMD compiler of their own.
-find_program(LANEMALLOC_CLANG NAMES clang++-22)
-find_program(LANEMALLOC_LLD NAMES ld.lld-22)
+# Not LANEMALLOC_AMD_COMPILER, which sanitizer builds lack.
 if(NOT LANEMALLOC_CLANG OR NOT LANEMALLOC_LLD)
   lanemalloc_add_skipped_test(hsa "clang 22 or lld 22 was not found")
   return()

@@ -8,7 +8,7 @@
 #include "driver/hsa/queue.hpp"
 #include "hsa/double/fake_hsa.hpp"
 #include "runtime/errand_runner.hpp"
-#include "runtime/support.hpp"
+#include "support/heaps.hpp"
 #include "support/shell.hpp"
 
 namespace lanemalloc::test {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "hsa/fixture.hpp"
-#include "runtime/fault_support.hpp"
+#include "support/faults.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "hsa/fixture.hpp"
-#include "override/fresh_process.hpp"
+#include "support/fresh_process.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <ostream>
 
 #include "hsa/fixture.hpp"
-#include "runtime/heap_life.hpp"
+#include "support/heap_life.hpp"
 
 namespace lanemalloc::test {
 namespace {

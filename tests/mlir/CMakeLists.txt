@@ -16,7 +16,7 @@ set(makers lanemalloc_cli lanemalloc_mlir_passes lanemalloc_mlir ${device})
 
 # All that `check` needs is in one directory, which can be copied to the machine that has the GPU.
 set(kit ${PROJECT_BINARY_DIR}/gpu-tests/mlir-kit)
-set(copied ${sources}/check ${sources}/../standalone/expect.sh ${sources}/programs/forms.mlir
+set(copied ${sources}/check ${sources}/../support/expect.sh ${sources}/programs/forms.mlir
   ${sources}/programs/scenes.mlir)
 set(files ${kit}/check)
 add_custom_command(OUTPUT ${kit}/check

@@ -8,7 +8,7 @@ set(kit ${PROJECT_BINARY_DIR}/gpu-tests/openmp-kit)
 set(sources ${CMAKE_CURRENT_SOURCE_DIR})
 set(cache LANEMALLOC_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
 configure_file(check ${kit}/check COPYONLY)
-configure_file(../standalone/expect.sh ${kit}/expect.sh COPYONLY)
+configure_file(../support/expect.sh ${kit}/expect.sh COPYONLY)
 file(GLOB_RECURSE inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/* *.c *.cpp *.h build)
 
 function(lanemalloc_add_openmp_test name toolchain architecture)

@@ -7,7 +7,6 @@ add_compile_definitions(SAMPLE_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 
 lanemalloc_add_test(preload_images SOURCES cache_test.cpp image_test.cpp LIBRARIES lanemalloc_images)
 
-find_program(LANEMALLOC_CLANG NAMES clang++-22)
 if(LANEMALLOC_CLANG AND NOT LANEMALLOC_SANITIZE)
   add_test(NAME preload_images.fuzz COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz -seed=1 -runs=20000)
   set_tests_properties(preload_images.fuzz PROPERTIES

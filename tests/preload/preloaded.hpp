@@ -7,10 +7,10 @@
 #include <optional>
 #include <string>
 
-#include "override/fresh_process.hpp"
+#include "fake_cuda/control.hpp"
+#include "fake_cuda/linker.hpp"
 #include "preload/sample.hpp"
-#include "relink/fake_linker.hpp"
-#include "runtime/fake_cuda.hpp"
+#include "support/fresh_process.hpp"
 
 namespace lanemalloc::test {
 

@@ -14,9 +14,6 @@ target_link_libraries(relink_internals PUBLIC lanemalloc::relink)
 
 lanemalloc_add_test(relink_gpu GPU SOURCES gpu_test.cpp LIBRARIES relink_internals)
 
-# The fake driver gives out its own functions, whatever is preloaded.
-target_sources(fake_cuda PRIVATE fake_linker.cpp)
-target_link_options(fake_cuda PRIVATE LINKER:-Bsymbolic-functions)
 lanemalloc_add_test(relink SOURCES load_module_test.cpp LIBRARIES relink_internals fake_cuda)
 
 add_test(NAME relink.links_offline

@@ -6,9 +6,9 @@
 #include <string>
 
 #include "driver/cuda/context.hpp"
-#include "override/fresh_process.hpp"
-#include "relink/fake_linker.hpp"
-#include "runtime/fake_cuda.hpp"
+#include "fake_cuda/control.hpp"
+#include "fake_cuda/linker.hpp"
+#include "support/fresh_process.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -1,9 +1,5 @@
 enable_language(C)
 
-add_library(runtime_internals INTERFACE)
-target_include_directories(runtime_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(runtime_internals INTERFACE lanemalloc)
-
 lanemalloc_add_test(runtime_host
   SOURCES
     c_api_test.cpp c_api_user.c host_driver_test.cpp host_heap_test.cpp options_test.cpp
@@ -11,19 +7,6 @@ lanemalloc_add_test(runtime_host
   LIBRARIES runtime_internals)
 set_target_properties(runtime_host PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(runtime_host PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic>")
-
-# dlopen("libcuda.so.1") returns a library of that soname that is already loaded, so a program that
-# links this one never meets the real driver. It has a directory of its own, so that no other
-# program finds it, and is linked by DT_RPATH, which LD_LIBRARY_PATH does not override.
-add_library(fake_cuda SHARED
-  fake_cuda_contexts.cpp fake_cuda_control.cpp fake_cuda_launches.cpp fake_cuda_memory.cpp)
-set_target_properties(fake_cuda PROPERTIES
-  OUTPUT_NAME cuda
-  SOVERSION 1
-  UNITY_BUILD OFF
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fake-driver)
-target_include_directories(fake_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-target_link_options(fake_cuda INTERFACE LINKER:--disable-new-dtags)
 
 lanemalloc_add_test(runtime_fake_cuda
   SOURCES cuda_context_test.cpp cuda_growth_test.cpp cuda_launcher_test.cpp meanings_test.cpp
@@ -39,8 +22,8 @@ if(LANEMALLOC_NVTX_DIR)
   add_library(nvtx_listener MODULE nvtx_listener.cpp)
   target_include_directories(nvtx_listener SYSTEM PRIVATE ${LANEMALLOC_NVTX_DIR})
   add_dependencies(runtime_fake_cuda nvtx_listener)
-  set_source_files_properties(tools_test.cpp PROPERTIES
-    COMPILE_DEFINITIONS NVTX_LISTENER="$<TARGET_FILE:nvtx_listener>")
+  target_compile_definitions(runtime_fake_cuda PRIVATE
+    NVTX_LISTENER="$<TARGET_FILE:nvtx_listener>")
 endif()
 
 lanemalloc_add_test(runtime_gpu GPU SOURCES gpu_heap_test.cu LIBRARIES runtime_internals)

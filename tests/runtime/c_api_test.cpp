@@ -5,7 +5,7 @@
 #include <memory>
 #include <thread>
 
-#include "runtime/support.hpp"
+#include "support/heaps.hpp"
 
 extern "C" int c_makes_and_reads_a_heap();
 extern "C" int c_manages_blocks();

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "driver/cuda/context.hpp"
-#include "runtime/fake_cuda_fixture.hpp"
+#include "fake_cuda/fixture.hpp"
 
 namespace lanemalloc::test {
 namespace {

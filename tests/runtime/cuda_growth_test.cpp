@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/fake_cuda_fixture.hpp"
+#include "fake_cuda/fixture.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "driver/launcher.hpp"
-#include "runtime/fake_cuda_fixture.hpp"
+#include "fake_cuda/fixture.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "fake_cuda/fixture.hpp"
 #include "runtime/errand_runner.hpp"
-#include "runtime/fake_cuda_fixture.hpp"
-#include "runtime/heap_life.hpp"
+#include "support/heap_life.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -8,8 +8,8 @@
 #include <lanemalloc/device_heap.hpp>
 #include <new>
 
-#include "runtime/fault_support.hpp"
 #include "support/eventually.hpp"
+#include "support/faults.hpp"
 #include "support/gpu.hpp"
 
 #define EXPECT_CUDA(call) EXPECT_EQ(call, cudaSuccess)

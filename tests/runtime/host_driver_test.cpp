@@ -2,7 +2,7 @@
 #include <cstdint>
 
 #include "driver/driver.hpp"
-#include "runtime/support.hpp"
+#include "support/heaps.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/support.hpp"
+#include "support/heaps.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <optional>
 
+#include "fake_cuda/fixture.hpp"
 #include "runtime/errand_runner.hpp"
-#include "runtime/fake_cuda_fixture.hpp"
 
 namespace lanemalloc::test {
 namespace {

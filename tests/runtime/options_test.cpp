@@ -4,7 +4,7 @@
 
 #include "runtime/option_table.hpp"
 #include "runtime/sizes.hpp"
-#include "runtime/support.hpp"
+#include "support/heaps.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -8,9 +8,9 @@
 #include <thread>
 #include <vector>
 
-#include "override/fresh_process.hpp"
-#include "runtime/fake_cuda_fixture.hpp"
-#include "runtime/fault_support.hpp"
+#include "fake_cuda/fixture.hpp"
+#include "support/faults.hpp"
+#include "support/fresh_process.hpp"
 
 namespace lanemalloc::test {
 namespace {

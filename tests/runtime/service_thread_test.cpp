@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/support.hpp"
+#include "support/heaps.hpp"
 
 namespace lanemalloc::test {
 namespace {

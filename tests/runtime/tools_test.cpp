@@ -1,8 +1,8 @@
 // A heap under NVIDIA's tools, on the fake driver.
 #include <cstdlib>
 
-#include "override/fresh_process.hpp"
-#include "runtime/fake_cuda_fixture.hpp"
+#include "fake_cuda/fixture.hpp"
+#include "support/fresh_process.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -1,7 +1,6 @@
 if(NOT LANEMALLOC_BUILD_CLI)
   return()
 endif()
-find_program(LANEMALLOC_CLANG NAMES clang++-22)
 find_program(LANEMALLOC_LLVM_LINK NAMES llvm-link-22)
 if(NOT LANEMALLOC_CLANG OR NOT LANEMALLOC_LLVM_LINK)
   lanemalloc_add_skipped_test(standalone "clang 22 or llvm 22 was not found")
@@ -25,8 +24,8 @@ set_target_properties(standalone_handlers standalone_reference PROPERTIES
 
 add_custom_command(OUTPUT ${kit}/lanemalloc ${kit}/check ${kit}/expect.sh
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:lanemalloc_cli> ${sources}/check
-    ${sources}/expect.sh ${kit}
-  DEPENDS lanemalloc_cli check expect.sh)
+    ${sources}/../support/expect.sh ${kit}
+  DEPENDS lanemalloc_cli check ../support/expect.sh)
 set(files ${kit}/lanemalloc ${kit}/check ${kit}/expect.sh)
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS
@@ -62,7 +61,6 @@ set(scenes ${sources}/programs/scenes.cpp)
 set(others ${sources}/programs/library.c ${PROJECT_SOURCE_DIR}/examples/standalone.cpp)
 
 # tests/amd inspects the first, and runs them all where there is such a GPU.
-find_program(LANEMALLOC_LLD NAMES ld.lld-22)
 if(LANEMALLOC_HAS_AMD AND LANEMALLOC_LLD)
   foreach(architecture IN LISTS LANEMALLOC_AMD_ARCHITECTURES)
     lanemalloc_add_images(files ${architecture} ${architecture} ${scenes})

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "runtime/messages.hpp"
-#include "runtime/support.hpp"
 #include "support/gpu.hpp"
+#include "support/heaps.hpp"
 #include "trust/kernels.hpp"
 
 namespace lanemalloc::trust {

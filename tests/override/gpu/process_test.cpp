@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "override/fresh_process.hpp"
 #include "support.hpp"
+#include "support/fresh_process.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): a reset that the drop-in does not see.
 extern "C" cudaError_t __real_cudaDeviceReset();

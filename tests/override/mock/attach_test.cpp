@@ -10,9 +10,9 @@
 #include <thread>
 #include <vector>
 
-#include "override/fresh_process.hpp"
+#include "fake_cuda/control.hpp"
 #include "override/mock/runtime.hpp"
-#include "runtime/fake_cuda.hpp"
+#include "support/fresh_process.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): a reset that the drop-in does not see.
 extern "C" cudaError_t __real_cudaDeviceReset();

@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "override/fresh_process.hpp"
-#include "runtime/fake_cuda.hpp"
+#include "fake_cuda/control.hpp"
+#include "support/fresh_process.hpp"
 
 namespace lanemalloc::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/fake_cuda.hpp"
+#include "fake_cuda/control.hpp"
 
 namespace mock_runtime {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/fake_cuda.hpp"
-#include "runtime/support.hpp"
+#include "fake_cuda/control.hpp"
+#include "support/heaps.hpp"
 
 namespace lanemalloc::test {
 

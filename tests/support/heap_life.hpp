@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/fault_support.hpp"
-#include "runtime/support.hpp"
+#include "support/faults.hpp"
+#include "support/heaps.hpp"
 
 namespace lanemalloc::test {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/fake_cuda_state.hpp"
+#include "fake_cuda/state.hpp"
 
 namespace fake_cuda {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "driver/cuda/api.hpp"
-#include "runtime/fake_cuda.hpp"
+#include "fake_cuda/control.hpp"
 
 namespace lanemalloc::detail::cuda {
 

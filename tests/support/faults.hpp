@@ -13,7 +13,7 @@
 #include <lanemalloc/heap_ref.hpp>
 #include <lanemalloc/link/protocol.hpp>
 
-#include "override/fresh_process.hpp"
+#include "support/fresh_process.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "runtime/fake_cuda_state.hpp"
+#include "fake_cuda/state.hpp"
 
 namespace fake_cuda {
 

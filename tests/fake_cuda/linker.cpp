@@ -1,11 +1,11 @@
 // The fake driver's entry points for linking, libraries, and finding other entry points.
-#include "relink/fake_linker.hpp"
+#include "fake_cuda/linker.hpp"
 
 #include <cstdio>
 #include <cstring>
 #include <utility>
 
-#include "runtime/fake_cuda_state.hpp"
+#include "fake_cuda/state.hpp"
 #include "support/shell.hpp"
 
 namespace fake_cuda {

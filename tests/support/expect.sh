@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# What the tests of `cc` and `exec` share. They run in a directory of their own.
+# What the tests in shell share. They run in a directory of their own.
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit
-unset LANEMALLOC_{LIMIT,RESERVE,STATS,CHECK,ON_OOM} TRACE GIVE GIVEN
+unset LANEMALLOC_{LIMIT,RESERVE,STATS,CHECK,ON_OOM,PLACEMENT} TRACE GIVE GIVEN
 export LC_ALL=C
 failures=0
 

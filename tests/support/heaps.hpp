@@ -1,4 +1,4 @@
-// What the runtime's tests share.
+// What the tests of whole heaps share.
 #pragma once
 
 #include <gmock/gmock.h>

@@ -1,7 +1,7 @@
 // The fake driver's entry points for devices, contexts and streams.
 #include <utility>
 
-#include "runtime/fake_cuda_state.hpp"
+#include "fake_cuda/state.hpp"
 
 namespace fake_cuda {
 namespace {

@@ -1,7 +1,7 @@
 // The fake driver's entry points for modules, kernels and events. Work is done when it is queued.
 #include <algorithm>
 
-#include "runtime/fake_cuda_state.hpp"
+#include "fake_cuda/state.hpp"
 
 namespace fake_cuda {
 namespace {
