@@ -36,4 +36,7 @@ endforeach()
 
 if(LANEMALLOC_INSTALL)
   install(TARGETS lanemalloc_hip EXPORT lanemalloc-targets)
+else()
+  # A subproject builds it only for a target that links it.
+  set_target_properties(lanemalloc_hip PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -11,15 +11,13 @@ set_target_properties(lanemalloc_cli PROPERTIES
   OUTPUT_NAME lanemalloc
   RUNTIME_OUTPUT_DIRECTORY $<1:${PROJECT_BINARY_DIR}/bin>)
 
-# The libraries that it names or loads, as far as this build has them.
-foreach(library override preload hip mlir mlir_passes)
-  if(TARGET lanemalloc_${library})
+# The libraries that it names or loads, as far as this build has them. The programs that take those
+# have no sanitizer.
+foreach(library override preload hip openmp mlir mlir_passes)
+  if(TARGET lanemalloc_${library} AND NOT LANEMALLOC_SANITIZE)
     add_dependencies(lanemalloc_cli lanemalloc_${library})
   endif()
 endforeach()
-if(NOT LANEMALLOC_SANITIZE)
-  add_dependencies(lanemalloc_cli lanemalloc_openmp)
-endif()
 
 set(cuda_version 0)
 if(LANEMALLOC_HAS_CUDA)

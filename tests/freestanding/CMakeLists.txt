@@ -1,4 +1,7 @@
-# The device headers must compile where there is no standard library.
+# The device headers must compile where there is no standard library. No sanitizer takes part.
+if(LANEMALLOC_SANITIZE)
+  return()
+endif()
 
 if(LANEMALLOC_CLANG)
   add_test(NAME freestanding.clang_nvptx64
