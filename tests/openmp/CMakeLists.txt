@@ -13,13 +13,13 @@ file(GLOB_RECURSE inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/* *.c *
 
 function(lanemalloc_add_openmp_test name toolchain architecture)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "LINK;DEPENDS")
-  add_custom_command(OUTPUT ${name}.built
+  # `build` makes no program while the compiler is missing, and so is tried again each time.
+  add_custom_command(OUTPUT ${kit}/${name}/scenes
     COMMAND ${CMAKE_COMMAND} -E env ${cache} ${sources}/build $<TARGET_FILE:lanemalloc_cli>
       ${toolchain} ${architecture} ${kit}/${name} ${arg_LINK}
-    COMMAND ${CMAKE_COMMAND} -E touch ${name}.built
     DEPENDS lanemalloc_cli lanemalloc_openmp ${inputs} ${arg_DEPENDS}
     COMMAND_EXPAND_LISTS VERBATIM)
-  add_custom_target(openmp_${name} ALL DEPENDS ${name}.built)
+  add_custom_target(openmp_${name} ALL DEPENDS ${kit}/${name}/scenes)
   add_test(NAME openmp.${name} COMMAND ${kit}/check ${kit}/${name})
   set_tests_properties(openmp.${name} PROPERTIES LABELS cpu SKIP_RETURN_CODE 77 TIMEOUT 300)
   if(architecture STREQUAL host)
