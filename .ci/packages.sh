@@ -82,15 +82,27 @@ install_hip_packages() {
     "rocm-device-libs:/usr/lib/$(uname -m)-linux-gnu/amdgcn/bitcode/ockl.bc"
 }
 
-# ROCr's headers, for tests/hsa. Debian 12's are older than its virtual memory calls.
-install_hsa_packages() {
-  local prefix=${BUILD_ROOT:-build}/rocr
-  install_missing lld-22:ld.lld-22 libamdhip64-dev:hip/hip_runtime_api.h
-  [[ ! -f $prefix/include/hsa/hsa.h ]] || return 0
+# usage: install_from_conda_forge DIRECTORY PROOF LOSS MICROMAMBA_ARGUMENT...
+# Into a directory beside the builds. PROOF is a file there, and LOSS says what goes without them.
+install_from_conda_forge() {
+  local prefix=${BUILD_ROOT:-build}/$1
+  [[ ! -f $prefix/$2 ]] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "no micromamba: tests/hsa is skipped unless ROCm 6.0 or later is installed" >&2
+    echo "no micromamba: $3" >&2
     return 0
   fi
-  micromamba create --quiet --yes --no-deps --prefix "$(realpath -m "$prefix")" \
-    --channel conda-forge rocr-runtime=6.3.3
+  micromamba create --quiet --yes --prefix "$(realpath -m "$prefix")" --channel conda-forge "${@:4}"
+}
+
+# ROCr's headers, for tests/hsa. Debian 12's are older than its virtual memory calls.
+install_hsa_packages() {
+  install_missing lld-22:ld.lld-22 libamdhip64-dev:hip/hip_runtime_api.h
+  install_from_conda_forge rocr include/hsa/hsa.h \
+    "tests/hsa is skipped unless ROCm 6.0 or later is installed" --no-deps rocr-runtime=6.3.3
+}
+
+# A second toolkit, for tests/override/check-cuda12.
+install_cuda12_packages() {
+  install_from_conda_forge cuda12 bin/nvcc "the build with CUDA 12 is skipped" \
+    cuda-nvcc-impl=12.9 cuda-cudart-dev cuda-cudart-static cuda-cccl
 }
