@@ -1,5 +1,4 @@
-// Plain CUDA that never names lanemalloc and sets no heap size: 500,000 threads each hold 400
-// bytes.
+// Plain CUDA that never names lanemalloc and sets no heap size: 500,000 threads each hold 400 B.
 //
 //   nvcc drop_in.cu $(lanemalloc flags) -o drop_in
 //

@@ -1,4 +1,4 @@
-// The whole explicit API. Device-only compilers, such as NVRTC, include heap_ref.hpp instead.
+// Heaps and their refs. Device-only compilers, such as NVRTC, include heap_ref.hpp instead.
 #pragma once
 
 #include <lanemalloc/heap.hpp>

@@ -21,7 +21,8 @@ namespace {
 
 constexpr std::string_view magic = "lanemalloc image";
 constexpr u32 format_version = 1;
-// An image holds the device's end of the heap, of host calls and of the loader.
+// An image holds the device's end of the heap, of host calls and of the loader. Before raising
+// one of these, read "Version numbers" in docs/development.md: released images must still run.
 constexpr std::array<u32, 4> versions{format_version, layout_version, rpc::call_protocol_version,
                                       program_protocol_version};
 constexpr std::array parts{&program_code::architecture, &program_code::native,
