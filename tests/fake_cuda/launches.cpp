@@ -59,6 +59,14 @@ int cuModuleLoadData(cu::module_handle* loaded, const void* image) {
   });
 }
 
+int cuModuleLoad(cu::module_handle* loaded, const char* path) {
+  return cuModuleLoadData(loaded, path);
+}
+
+int cuModuleLoadFatBinary(cu::module_handle* loaded, const void* image) {
+  return cuModuleLoadData(loaded, image);
+}
+
 int cuModuleLoadDataEx(cu::module_handle* loaded, const void* image, unsigned, int*, void**) {
   return call_in_context(__func__, [&](cu::context_object& context) {
     *loaded = &context.modules.emplace_back();

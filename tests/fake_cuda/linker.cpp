@@ -54,8 +54,6 @@ void* handle_in(void* code) {
 
 extern "C" {
 
-int cuModuleLoadData(cu::module_handle* loaded, const void* image);
-
 int cuLinkCreate_v2(unsigned count, const int* names, void** values, link** made) {
   return call_in_context(__func__, [&](cu::context_object&) {
     *made = new link;
@@ -128,14 +126,6 @@ int cuLibraryGetGlobal(void*** start, std::size_t* /*bytes*/, void* code, const 
     *start = &libraries[code].handles[context.id];
     return cu::success;
   });
-}
-
-int cuModuleLoad(cu::module_handle* loaded, const char* path) {
-  return cuModuleLoadData(loaded, path);
-}
-
-int cuModuleLoadFatBinary(cu::module_handle* loaded, const void* image) {
-  return cuModuleLoadData(loaded, image);
 }
 
 int cuGraphLaunch(void* /*graph*/, cu::stream /*stream*/) { return cu::success; }

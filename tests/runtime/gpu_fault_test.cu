@@ -8,11 +8,10 @@
 #include <lanemalloc/device_heap.hpp>
 #include <new>
 
+#include "support/cuda.hpp"
 #include "support/eventually.hpp"
 #include "support/faults.hpp"
 #include "support/gpu.hpp"
-
-#define EXPECT_CUDA(call) EXPECT_EQ(call, cudaSuccess)
 
 namespace lanemalloc::test {
 namespace {
@@ -70,13 +69,6 @@ u32 run_work() {
   const u32 before = failures_so_far();
   work<<<256, 256>>>(1024, 16);
   return failures_so_far() - before;
-}
-
-std::size_t free_memory() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  EXPECT_CUDA(cudaMemGetInfo(&free, &total));
-  return free;
 }
 
 // How far processes, and a kernel, have come. It carries no data.

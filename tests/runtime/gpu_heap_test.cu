@@ -10,9 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "support/cuda.hpp"
 #include "support/gpu.hpp"
-
-#define ASSERT_CUDA(call) ASSERT_EQ(call, cudaSuccess)
 
 namespace lanemalloc::test {
 namespace {
@@ -70,13 +69,6 @@ T read(const T& symbol) {
 char* malloc_on_device(const heap& owner, std::size_t bytes) {
   take_one<<<1, 1>>>(owner.ref(), bytes);
   return static_cast<char*>(read(single_block));
-}
-
-std::size_t free_memory() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  EXPECT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
-  return free;
 }
 
 class gpu_heap : public testing::Test {

@@ -1,4 +1,6 @@
 // What only a GPU has: streams, graphs, and other takers of its memory.
+#include "support/cuda.hpp"
+
 #include <cuda_runtime_api.h>
 
 #include <memory>
@@ -6,19 +8,11 @@
 #include "trust/busy_kernel.hpp"
 #include "trust/fixture.hpp"
 
-#define ASSERT_CUDA(call) ASSERT_EQ(call, cudaSuccess)
-
 namespace lanemalloc::trust {
 namespace {
 
+using test::free_memory;
 using on_gpu = fixture;
-
-std::size_t free_memory() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  EXPECT_EQ(cudaMemGetInfo(&free, &total), cudaSuccess);
-  return free;
-}
 
 using device_memory = std::unique_ptr<void, decltype(&cudaFree)>;
 

@@ -5,6 +5,7 @@ namespace lanemalloc::detail {
 primary_context::primary_context(int device)
     : cu_(cuda::open_library().functions), device_(device) {
   cuda::context context = nullptr;
+  // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): an initialised driver has been loaded
   cu_.check(cu_.primary_context_retain(&context, device), "cuDevicePrimaryCtxRetain");
   try {
     cu_.check(cu_.context_get_id(context, &id_), "cuCtxGetId");

@@ -25,24 +25,17 @@ bool primary_context_is_active() {
   return active != 0;
 }
 
-size_t free_device_bytes() {
-  size_t free = 0;
-  size_t total = 0;
-  EXPECT_CUDA(cudaMemGetInfo(&free, &total));
-  return free;
-}
-
 void expect_reset_starts_afresh(cudaError_t (*reset)()) {
   block_table(2000, mib / 2).take(first_unit());
   synchronize();
-  const size_t free_before = free_device_bytes();
+  const size_t free_before = free_memory();
   EXPECT_CUDA(reset());
 
   const block_table table;
   table.take(first_unit());
   table.expect_full_then_free(second_unit());
   EXPECT_EQ(live_blocks(), 0);
-  EXPECT_GT(free_device_bytes(), free_before + (800 * mib));
+  EXPECT_GT(free_memory(), free_before + (800 * mib));
 }
 
 TEST_F(process, has_no_context_until_it_makes_one) {

@@ -10,9 +10,8 @@
 #include <vector>
 
 #include "kernels.hpp"
+#include "support/cuda.hpp"
 #include "support/gpu.hpp"
-
-#define EXPECT_CUDA(call) EXPECT_EQ(call, cudaSuccess)
 
 namespace lanemalloc::test {
 
