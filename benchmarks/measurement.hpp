@@ -16,9 +16,10 @@ struct measurement {
   double first_us = 0;  // the first kernel that allocates, from an empty heap
   std::uint64_t nulls = 0;
   std::uint64_t corrupt = 0;
-  // As requested. For scratch and churn, an upper estimate from the threads that can run at once.
-  std::uint64_t peak_live_bytes = 0;
-  std::uint64_t mapped_bytes = 0;       // lanemalloc: at the end, metadata included
+  std::uint64_t peak_live_bytes = 0;   // as requested
+  bool peak_live_is_estimate = false;  // a round was too slow to count, so it is `demand_bytes`
+  std::uint64_t demand_bytes = 0;  // scratch, churn: what the threads that fit on the card ask for
+  std::uint64_t mapped_bytes = 0;  // lanemalloc: at the end, metadata included
   std::vector<double> filled_percent;   // fill: the share of the heap granted in each phase
   std::uint64_t idle_device_bytes = 0;  // idle: how far the card's free memory fell
   double idle_core_percent = 0;         // idle: the CPU time of the whole process

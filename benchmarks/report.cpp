@@ -27,12 +27,11 @@ std::string speed_up(const workload& work, const trial& ours, const trial* cuda)
 
 std::string lanemalloc_columns(const workload& work, const trial& ours, const trial* cuda) {
   const auto microseconds = [](double us) { return us > 0 ? fmt::format("{:.1f}", us) : "-"; };
-  const bool estimated = work.kind == pattern::scratch || work.kind == pattern::churn;
-  return fmt::format(
-      " |{:>11}{:>9}{:>9}{:>10}{:>12.0f}{:>10}", speed_up(work, ours, cuda),
-      microseconds(ours.result.malloc_us), microseconds(ours.result.free_us),
-      microseconds(ours.result.first_us), mebibytes(ours.result.mapped_bytes),
-      fmt::format("{}{:.0f}", estimated ? "~" : "", mebibytes(ours.result.peak_live_bytes)));
+  return fmt::format(" |{:>11}{:>9}{:>9}{:>10}{:>12.0f}{:>10}", speed_up(work, ours, cuda),
+                     microseconds(ours.result.malloc_us), microseconds(ours.result.free_us),
+                     microseconds(ours.result.first_us), mebibytes(ours.result.mapped_bytes),
+                     fmt::format("{}{:.0f}", ours.result.peak_live_is_estimate ? "~" : "",
+                                 mebibytes(ours.result.peak_live_bytes)));
 }
 
 std::string notes(const workload& work, const trial& run) {

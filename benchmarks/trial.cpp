@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "process.hpp"
 
 namespace bench {
 namespace {
 
 // NULL is due once the program holds most of the heap. The rest allows for rounding and metadata.
+// Demand counts too, because the peak leaves out blocks that are inside malloc or free.
 bool null_is_due(const workload& work, const measurement& result) {
-  return work.kind == pattern::fill || result.peak_live_bytes >= work.heap_bytes / 5 * 4;
+  return work.kind == pattern::fill ||
+         std::max(result.peak_live_bytes, result.demand_bytes) >= work.heap_bytes / 5 * 4;
 }
 
 }  // namespace

@@ -19,10 +19,11 @@ inline shape nobody() {
   return grid;
 }
 
-inline tally read(const device_array<tally>& totals) {
-  tally copy{};
+template <class T>
+T read(const device_array<T>& value) {
+  T copy{};
   check(cudaGetLastError());
-  check(cudaMemcpy(&copy, totals.get(), sizeof copy, cudaMemcpyDeviceToHost));
+  check(cudaMemcpy(&copy, value.get(), sizeof copy, cudaMemcpyDeviceToHost));
   return copy;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <ctime>
 #include <numeric>
+#include <stdexcept>
 #include <thread>
 
 #include "batch.cuh"
@@ -88,16 +89,22 @@ measurement run_steady(const workload& work, const device_array<tally>& totals) 
   return result;
 }
 
-using self_contained_kernel = void (*)(shape, size_picker, tally*);
+// A kernel that frees all that it allocates, in its two forms.
+struct self_contained_kernel {
+  void (*timed)(shape, size_picker, tally*, no_gauge);
+  void (*counted)(shape, size_picker, tally*, live_gauge);
+  std::uint32_t blocks_each;  // the most that a thread holds
+};
 
-// To count live bytes would slow the kernel, so this supposes that every thread that fits on the
-// card holds `blocks_each` blocks of the mean size at once.
-std::uint64_t estimate_live_bytes(const workload& work, self_contained_kernel kernel,
-                                  std::uint32_t blocks_each) {
+constexpr self_contained_kernel scratch_kernel{use_scratch<no_gauge>, use_scratch<live_gauge>, 1};
+constexpr self_contained_kernel churn_kernel{churn<no_gauge>, churn<live_gauge>, churn_blocks};
+
+// Supposes that every thread that fits on the card holds `blocks_each` blocks of the mean size.
+std::uint64_t estimate_demand(const workload& work, const self_contained_kernel& kernel) {
   int processors = 0;
   int blocks_per_processor = 0;
   check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_processor, kernel,
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_processor, kernel.timed,
                                                       static_cast<int>(work.block_threads), 0));
   const std::uint32_t resident = processors * blocks_per_processor * work.block_threads;
   const size_picker size_of(work.grid);
@@ -105,27 +112,42 @@ std::uint64_t estimate_live_bytes(const workload& work, self_contained_kernel ke
   for (std::uint32_t thread = 0; thread < resident; ++thread) {
     if (takes_part(work.grid, thread)) bytes += size_of(thread);
   }
-  return bytes * std::min(blocks_each, work.grid.steps);
+  return bytes * std::min(kernel.blocks_each, work.grid.steps);
 }
 
-measurement run_self_contained(const workload& work, self_contained_kernel kernel,
-                               std::uint32_t blocks_each, const device_array<tally>& totals) {
+std::uint64_t count_peak_bytes(const workload& work, const self_contained_kernel& kernel,
+                               const device_array<tally>& totals) {
+  const device_array<live_count> live = make_zeroed<live_count>(1);
+  kernel.counted<<<blocks_for(work.grid.threads, work.block_threads), work.block_threads>>>(
+      work.grid, size_picker(work.grid), totals.get(), live_gauge(live.get()));
+  const live_count counted = read(live);
+  if (counted.bytes != 0) throw std::logic_error("the count of live bytes did not end at zero");
+  return counted.peak_bytes;
+}
+
+measurement run_self_contained(const workload& work, const self_contained_kernel& kernel,
+                               const device_array<tally>& totals) {
   const size_picker size_of(work.grid);
   const unsigned count = blocks_for(work.grid.threads, work.block_threads);
-  kernel<<<1, 1>>>(nobody(), size_of, totals.get());
+  kernel.timed<<<1, 1>>>(nobody(), size_of, totals.get(), no_gauge{});
 
   const stopwatch watch;
   timings times;
   while (times.count() < work.rounds && times.sum() <= patience_us) {
-    times.add(watch.microseconds_of(
-        [&] { kernel<<<count, work.block_threads>>>(work.grid, size_of, totals.get()); }));
+    times.add(watch.microseconds_of([&] {
+      kernel.timed<<<count, work.block_threads>>>(work.grid, size_of, totals.get(), no_gauge{});
+    }));
   }
 
   measurement result;
   result.rounds = times.count();
   result.first_us = times.first();
   result.total_us = times.median();
-  result.peak_live_bytes = estimate_live_bytes(work, kernel, blocks_each);
+  result.demand_bytes = estimate_demand(work, kernel);
+  // Counting takes a round of its own, which could take a slow allocator past the time limit.
+  result.peak_live_is_estimate = times.median() > patience_us;
+  result.peak_live_bytes =
+      result.peak_live_is_estimate ? result.demand_bytes : count_peak_bytes(work, kernel, totals);
   return result;
 }
 
@@ -158,7 +180,7 @@ std::size_t free_device_bytes() {
 // The CPU time is the whole process's, so CUDA's heap shows what the driver's own threads take.
 measurement run_idle(const workload& work, std::size_t free_at_start,
                      const device_array<tally>& totals) {
-  measurement result = run_self_contained(work, use_scratch, 1, totals);
+  measurement result = run_self_contained(work, scratch_kernel, totals);
   result.idle_device_bytes = free_at_start - std::min(free_at_start, free_device_bytes());
 
   constexpr std::chrono::seconds settling(1);
@@ -183,10 +205,10 @@ measurement run(const workload& work) {
       result = run_batches(work, totals);
       break;
     case pattern::scratch:
-      result = run_self_contained(work, use_scratch, 1, totals);
+      result = run_self_contained(work, scratch_kernel, totals);
       break;
     case pattern::churn:
-      result = run_self_contained(work, churn, churn_blocks, totals);
+      result = run_self_contained(work, churn_kernel, totals);
       break;
     case pattern::steady:
       result = run_steady(work, totals);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "blocks.cuh"
+#include "live_gauge.cuh"
 
 #ifdef BENCH_FLOOR
 #include "floor_heap.cuh"
@@ -45,7 +46,8 @@ static __global__ void replace_some(shape grid, std::uint32_t live, size_picker 
   }
 }
 
-static __global__ void use_scratch(shape grid, size_picker size_of, tally* totals) {
+template <class Gauge>
+__global__ void use_scratch(shape grid, size_picker size_of, tally* totals, Gauge gauge) {
   const std::uint32_t thread = thread_index();
   if (!takes_part(grid, thread)) return;
   for (std::uint32_t step = 0; step < grid.steps; ++step) {
@@ -56,8 +58,10 @@ static __global__ void use_scratch(shape grid, size_picker size_of, tally* total
       atomicAdd(&totals->nulls, word{1});
       continue;
     }
+    gauge.add(bytes);
     mark_ends(block, bytes, key);
     check_ends(block, bytes, key, totals);
+    gauge.remove(bytes);
     heap::release(block);
   }
 }
@@ -68,7 +72,8 @@ struct held_block {
 };
 
 // Each step frees the oldest block and allocates another; the last few steps only free.
-static __global__ void churn(shape grid, size_picker size_of, tally* totals) {
+template <class Gauge>
+__global__ void churn(shape grid, size_picker size_of, tally* totals, Gauge gauge) {
   const std::uint32_t thread = thread_index();
   if (!takes_part(grid, thread)) return;
   held_block held[churn_blocks];
@@ -79,6 +84,7 @@ static __global__ void churn(shape grid, size_picker size_of, tally* totals) {
       const std::uint32_t key = thread * grid.steps + lap + place;
       if (block.start != nullptr) {
         check_ends(block.start, block.bytes, key - churn_blocks, totals);
+        gauge.remove(block.bytes);
         heap::release(block.start);
         block.start = nullptr;
       }
@@ -88,6 +94,7 @@ static __global__ void churn(shape grid, size_picker size_of, tally* totals) {
       if (block.start == nullptr) {
         atomicAdd(&totals->nulls, word{1});
       } else {
+        gauge.add(block.bytes);
         mark_ends(block.start, block.bytes, key);
       }
     }

@@ -70,6 +70,27 @@ TEST_F(trial_test, a_null_fails_lanemalloc_only_while_the_heap_has_room) {
   EXPECT_EQ(fault_of(work, run_reporting("lanemalloc", result)), "");
 }
 
+TEST_F(trial_test, a_null_is_due_where_running_threads_ask_for_more_than_the_heap) {
+  work = parse_workload("churn:heap=100MiB");
+  measurement result;
+  result.nulls = 1;
+  result.peak_live_bytes = 50 << 20;
+  result.demand_bytes = 60 << 20;
+  EXPECT_THAT(fault_of(work, run_reporting("lanemalloc", result)), HasSubstr("1 NULLs"));
+  result.demand_bytes = 120 << 20;
+  EXPECT_EQ(fault_of(work, run_reporting("lanemalloc", result)), "");
+}
+
+TEST_F(trial_test, live_bytes_are_marked_only_where_they_were_not_counted) {
+  work = parse_workload("churn");
+  const table layout({work}, {"lanemalloc"}, seconds);
+  measurement result;
+  result.peak_live_bytes = 50 << 20;
+  EXPECT_THAT(layout.row(work, {run_reporting("lanemalloc", result)}), testing::EndsWith(" 50\n"));
+  result.peak_live_is_estimate = true;
+  EXPECT_THAT(layout.row(work, {run_reporting("lanemalloc", result)}), testing::EndsWith(" ~50\n"));
+}
+
 TEST_F(trial_test, a_worker_is_stopped_at_the_time_limit) {
   seconds = 1;
   const trial theirs = run_script("cuda", "exec sleep 100");
