@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <optional>
 
 #include "process.hpp"
 #include "report.hpp"
@@ -31,24 +32,24 @@ std::vector<workload> chosen_workloads(const settings& chosen) {
   return workloads;
 }
 
-// Says which GPU will be measured, or why none will.
-bool announce_gpu(const settings& chosen) {
+// Says which GPU will be measured, and returns that, or says why none will.
+std::optional<std::string> announce_gpu(const settings& chosen) {
   const std::filesystem::path worker = worker_path(chosen.workers, chosen.allocators.front());
   if (!std::filesystem::exists(worker)) {
     fmt::print(stderr, "Nothing to measure: no {}, which is built with nvcc.\n", worker.string());
-    return false;
+    return std::nullopt;
   }
   const process_result answer = run_process(worker, name_the_gpu, {}, 60);
   if (answer.status == no_gpu_status) {
     fmt::print(stderr, "Nothing to measure: there is no usable GPU. CUDA says: {}", answer.errors);
-    return false;
+    return std::nullopt;
   }
   if (answer.status != 0) {
     throw std::runtime_error(
         fmt::format("{} ended with status {}. {}", worker.string(), answer.status, answer.errors));
   }
   fmt::print(chosen.json ? stderr : stdout, "{}", answer.output);
-  return true;
+  return answer.output.substr(0, answer.output.find('\n'));
 }
 
 bool time_host_calls(const settings& chosen) {
@@ -64,7 +65,8 @@ bool time_host_calls(const settings& chosen) {
 
 int run(const settings& chosen) {
   const std::vector<workload> workloads = chosen_workloads(chosen);
-  if (!announce_gpu(chosen)) return 0;
+  const std::optional<std::string> card = announce_gpu(chosen);
+  if (!card) return 0;
   if (chosen.only_host_calls) return time_host_calls(chosen) ? 0 : 1;
 
   const table layout(workloads, chosen.allocators, chosen.seconds);
@@ -77,7 +79,7 @@ int run(const settings& chosen) {
       if (allocator == "floor" && work.kind == pattern::fill) continue;
       trials.push_back(run_trial(chosen.workers, allocator, work, chosen.seconds));
       passed = passed && fault_of(work, trials.back()).empty();
-      if (chosen.json) fmt::print("{}", json_line(work, trials.back()));
+      if (chosen.json) fmt::print("{}", json_line(work, trials.back(), *card, chosen.seconds));
     }
     if (!chosen.json) fmt::print("{}", layout.row(work, trials));
     std::fflush(stdout);

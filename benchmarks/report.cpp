@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iomanip>
 #include <sstream>
 
 namespace bench {
@@ -100,10 +101,14 @@ std::string table::row(const workload& work, const std::vector<trial>& trials) c
   return text;
 }
 
-std::string json_line(const workload& work, const trial& run) {
-  // No string needs escaping: a workload's name has been parsed, and the others are this program's.
-  const std::string head = fmt::format(R"("workload":"{}","allocator":"{}","fault":"{}")",
-                                       work.name, run.allocator, fault_of(work, run));
+std::string json_line(const workload& work, const trial& run, const std::string& card,
+                      unsigned seconds) {
+  // Only the card needs escaping: a workload's name has been parsed, and the rest is made here.
+  std::ostringstream quoted_card;
+  quoted_card << std::quoted(card);
+  const std::string head = fmt::format(
+      R"("workload":"{}","allocator":"{}","fault":"{}","timed":{},"card":{},"time_limit_s":{})",
+      work.name, run.allocator, fault_of(work, run), is_timed(work), quoted_card.str(), seconds);
   if (!run.finished()) {
     return fmt::format("{{{},\"ending\":\"{}\"}}\n", head,
                        run.end == ending::timed_out ? "timed_out" : "crashed");

@@ -25,6 +25,8 @@ class table {
   std::size_t name_width_;
 };
 
-std::string json_line(const workload& work, const trial& run);
+// Each line names its card and time limit, so that it can be read without the others.
+std::string json_line(const workload& work, const trial& run, const std::string& card,
+                      unsigned seconds);
 
 }  // namespace bench
