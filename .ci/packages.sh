@@ -69,6 +69,11 @@ install_mlir_packages() {
     mlir-22-tools:mlir-opt-22 llvm-22-tools:FileCheck-22
 }
 
+# What benchmarks/chart runs.
+install_chart_packages() {
+  install_missing gnuplot-nox:gnuplot jq:jq
+}
+
 install_lint_packages() {
   install_missing clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22 \
     libclang-rt-22-dev:/usr/lib/llvm-22/lib/clang/22/include/sanitizer/tsan_interface.h \

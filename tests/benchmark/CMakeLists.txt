@@ -2,6 +2,10 @@ lanemalloc_add_test(bench_test
   SOURCES workload_test.cpp trial_test.cpp
   LIBRARIES lanemalloc_bench_support)
 
+add_test(NAME bench.chart
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-chart $<TARGET_FILE:lanemalloc_bench>)
+set_tests_properties(bench.chart PROPERTIES LABELS cpu SKIP_RETURN_CODE 77 TIMEOUT 120)
+
 if(LANEMALLOC_HAS_CUDA)
   # Every pattern, small. The program fails on corruption, a crash or a NULL that is not due.
   add_test(NAME bench.every_pattern
