@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/bulk.hpp>
 #include <lanemalloc/heap_ref.hpp>
 #include <lanemalloc/malloc_heap.hpp>

@@ -45,7 +45,8 @@ census take_census(const heap_reader& heap) {
     result.longest_free_bytes = std::max(result.longest_free_bytes, free_in_a_row);
   });
   for (u32 id = 0; id < size_class::count * cursors_per_class; ++id) {
-    result.refills.at(id / cursors_per_class) += rounds_in(heap.header().cursors[id].tickets);
+    result.refills.at(id / cursors_per_class) +=
+        rounds_in(heap.header().cursors[cursor_place(id)].tickets);
   }
   return result;
 }

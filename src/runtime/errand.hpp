@@ -48,7 +48,7 @@ LANEMALLOC_INLINE void run_errand(const errand& task, u32 thread, u32 threads) {
     family.free(block);
   } else {
     const mistake_log<Platform, source> log(map);
-    log.note(log.diagnose(block), {{host_block, 0, 0}, {0, 0, 0}});
+    log.note(log.diagnose(block), [] { return thread_identity{{host_block, 0, 0}, {0, 0, 0}}; });
   }
 }
 

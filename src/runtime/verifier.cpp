@@ -38,7 +38,7 @@ class verifier {
       expect(!is_idle(page), page, "a page above the top is free or vacant");
     }
     for (u32 set = 0; set < page_set_count; ++set) check_marks(set);
-    expect(header.roomy_pages == listed_roomy_pages(), 0, "the count of roomy pages is wrong");
+    expect(header.roomy_pages == roomy_pages_, 0, "the count of roomy pages is wrong");
     return std::move(faults_);
   }
 
@@ -128,19 +128,9 @@ class verifier {
     expect(bits_from(slab, of.capacity()) == 0, slab, "a live block is past the slab's end");
     expect(state.taken() >= of.capacity() || contains(slab_set(of, open_slabs), slab), slab,
            "a slab with a free block is not listed");
-    expect(2 * state.taken() > of.capacity() || contains(slab_set(of, roomy_slabs), slab), slab,
+    if (state.is_roomy()) roomy_pages_ += of.slab_pages();
+    expect(!state.is_roomy() || contains(slab_set(of, roomy_slabs), slab), slab,
            "a slab that is half free is not listed as roomy");
-  }
-
-  [[nodiscard]] u32 listed_roomy_pages() const {
-    u32 pages = 0;
-    for (u32 index = 0; index < size_class::count; ++index) {
-      const size_class of(index);
-      for (u32 group = 0; group < groups_for(top_); ++group) {
-        pages += of.slab_pages() * count_bits(*map_.set_word(slab_set(of, roomy_slabs), 0, group));
-      }
-    }
-    return pages;
   }
 
   void check_marks(u32 set) {
@@ -156,6 +146,7 @@ class verifier {
 
   heap_map map_;
   u32 top_;
+  u32 roomy_pages_ = 0;
   std::map<std::pair<u32, u32>, u32> offered_;  // credits, by slab and class
   std::vector<std::string> faults_;
 };

@@ -1,6 +1,7 @@
 // The conformance suite on an NVIDIA GPU.
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <lanemalloc/heap.hpp>
 #include <lanemalloc/platform/native.hpp>
 #include <stdexcept>
@@ -80,5 +81,40 @@ class cuda_grid {
 
 INSTANTIATE_TYPED_TEST_SUITE_P(cuda, blocks, cuda_grid, );
 INSTANTIATE_TYPED_TEST_SUITE_P(cuda, pressure, cuda_grid, );
+
+// Lanes that are left apart make every later call alone, which takes many times as long.
+struct find_split_waves {
+  void** kept;
+  u32* is_split;
+  bool frees_null;
+
+  template <class Platform>
+  LANEMALLOC_INLINE void operator()(heap_ref ref, Platform /*platform*/, u32 thread) const {
+    const auto at_first = Platform::active_lanes();
+    detail::dice random(thread);
+    void* const spare = frees_null ? nullptr : ref.malloc(16);
+    for (u32 step = 0; step < 32; ++step) {
+      void* const block = ref.malloc(16U << random.roll(7));
+      // Scattered survivors leave used slabs, in which some lanes of a wave have to try again.
+      const bool survives = step == thread % 32;
+      if (survives) kept[thread] = block;
+      ref.free(survives ? spare : block);
+    }
+    is_split[thread] = Platform::active_lanes() == at_first ? 0 : 1;
+  }
+};
+
+TEST(gpu_waves, stay_together_through_growth_and_used_slabs) {
+  LANEMALLOC_SKIP_WITHOUT_GPU();
+  constexpr u32 threads = 1U << 16;
+  for (const bool frees_null : {false, true}) {
+    cuda_grid grid(1024 * mib);
+    cuda_grid::array<void*> kept(threads);
+    cuda_grid::array<u32> is_split(threads);
+    grid.launch(threads, find_split_waves{kept.data(), is_split.data(), frees_null});
+    EXPECT_EQ(std::count(kept.begin(), kept.end(), nullptr), 0);
+    EXPECT_EQ(std::count(is_split.begin(), is_split.end(), 1U), 0) << "frees_null: " << frees_null;
+  }
+}
 
 }  // namespace lanemalloc::conformance

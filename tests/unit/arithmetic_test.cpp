@@ -6,6 +6,8 @@
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/offer.hpp>
+#include <lanemalloc/core/page_state.hpp>
+#include <set>
 #include <vector>
 
 namespace lanemalloc::detail {
@@ -156,6 +158,39 @@ TEST(offers, fields_keep_apart_at_their_extremes) {
       for (const u32 lap : {0U, 1U, laps - 1, laps, ~0U}) expect_fields_kept({slab, credits}, lap);
     }
   }
+}
+
+TEST(page_states, a_mark_is_passed_when_a_slab_has_to_be_listed_or_retired) {
+  for (const size_class of : slab_classes()) {
+    for (u32 gone = 0; gone < of.capacity(); ++gone) {
+      const page_state before = page_state::full_slab(of).less(gone);
+      for (const u32 count : {1U, (before.taken() + 1) / 2, before.taken()}) {
+        const page_state after = before.less(count);
+        ASSERT_EQ(before.passes_a_mark(count),
+                  before.is_full() || after.is_roomy() != before.is_roomy() || after.taken() == 0)
+            << count << " of " << before.taken() << " of " << of.capacity();
+      }
+    }
+  }
+}
+
+TEST(heap_maps, reach_the_metadata_of_the_largest_heap) {
+  const heap_map map(reinterpret_cast<void*>(u64{1} << 40));
+  for (const u32 page : {0U, 63U, 64U, (max_pages / 2) + 77, max_pages - 1}) {
+    page_group* const group = map.group(page / pages_per_group);
+    EXPECT_EQ(map.record(page), &group->records[page % pages_per_group]);
+    EXPECT_EQ(map.bitmap_word(page, bitmap_words - 1), &map.record(page)->bitmap[bitmap_words - 1]);
+    EXPECT_EQ(map.set_word(page_set_count - 1, 0, page / pages_per_group),
+              &group->set_words[u64{page_set_count - 1} * page_set_levels]);
+  }
+}
+
+TEST(heap_maps, give_each_cursor_a_place_of_its_own) {
+  std::set<u32> places;
+  for (u32 id = 0; id < size_class::count * cursors_per_class; ++id)
+    places.insert(cursor_place(id));
+  EXPECT_EQ(places.size(), size_class::count * cursors_per_class);
+  EXPECT_LT(*places.rbegin(), cursor_places);
 }
 
 TEST(offers, asking_uses_up_the_credits_and_no_more) {

@@ -98,6 +98,60 @@ TEST_P(shortage, a_card_below_the_limit_gives_null_until_it_has_room) {
   EXPECT_EQ(heap.figures().gave_up, 0U);
 }
 
+constexpr u64 eighth_of_a_slab = u64{32} * 1024;
+
+// One after another, so that there are no races to decide where they lie.
+blocks take_slabs(test_heap& heap, u32 count) {
+  blocks taken(u64{8} * count);
+  heap.launch(1, [&](u32) {
+    for (void*& block : taken) block = heap.device().malloc(eighth_of_a_slab);
+  });
+  EXPECT_EQ(nulls(taken), 0U);
+  return taken;
+}
+
+TEST_P(shortage, slabs_fill_the_holes_below_those_that_an_earlier_burst_left) {
+  test_heap heap(ceiling_pages, GetParam());
+  give_back(heap, take(heap, 1, u64{ceiling_pages} * page_bytes));
+  blocks first = take_slabs(heap, 20);
+  const void* const highest = *std::max_element(first.begin(), first.end());
+  first.resize(u64{8} * 17);
+  give_back(heap, first);
+
+  const blocks second = take_slabs(heap, 17);
+  EXPECT_LT(*std::max_element(second.begin(), second.end()), highest);
+  EXPECT_EQ(faults(heap), "");
+}
+
+TEST_P(shortage, a_slab_that_finds_no_room_does_not_raise_the_peak) {
+  test_heap heap(pages_per_group, GetParam());
+  const blocks pages = take(heap, pages_per_group, page_bytes);
+  ASSERT_EQ(nulls(pages), 0U);
+  blocks every_other;
+  for (void* const block : pages) {
+    if (heap.map().offset_of(block) / page_bytes % 2 == 0) every_other.push_back(block);
+  }
+  give_back(heap, every_other);
+  heap.map().header()->peak_pages = pages_per_group / 2;
+
+  EXPECT_EQ(nulls(take(heap, 1, u64{120} * 1024)), 1U);
+  EXPECT_EQ(heap.map().header()->peak_pages, pages_per_group / 2);
+}
+
+TEST_P(shortage, an_address_above_the_top_in_the_first_group_is_no_block) {
+  test_heap heap(ceiling_pages, GetParam());
+  heap.set_card_pages(1);
+  ASSERT_EQ(take(heap, 1, 16).front(), heap.map().page(0));
+  heap.launch(1, [&](u32) {
+    for (const u32 page : {1U, pages_per_group - 1, pages_per_group, max_pages}) {
+      heap.device().free(heap.map().page(page));
+    }
+    EXPECT_EQ(heap.device().usable_size(heap.map().page(0)), 16U);
+  });
+  EXPECT_EQ(heap.map().header()->mistakes[static_cast<u32>(mistake_kind::foreign_free)], 4U);
+  EXPECT_EQ(faults(heap), "");
+}
+
 class two_heaps : public ::testing::TestWithParam<u64> {};
 INSTANTIATE_TEST_SUITE_P(seed, two_heaps, ::testing::Range<u64>(0, seed_count));
 

@@ -10,9 +10,13 @@ namespace lanemalloc::detail {
 #if defined(__CUDA_ARCH__) && (defined(__NVCC__) || defined(__CUDACC_RTC__))
 LANEMALLOC_INLINE u32 count_bits(u32 word) { return static_cast<u32>(__popc(word)); }
 LANEMALLOC_INLINE u32 count_bits(u64 word) { return static_cast<u32>(__popcll(word)); }
-LANEMALLOC_INLINE u32 lowest_bit(u32 word) { return __clz(static_cast<int>(__brev(word))); }
+LANEMALLOC_INLINE u32 lowest_bit(u32 word) { return __ffs(static_cast<int>(word)) - 1; }
 LANEMALLOC_INLINE u32 lowest_bit(u64 word) { return __ffsll(static_cast<long long>(word)) - 1; }
-LANEMALLOC_INLINE u32 highest_bit(u32 word) { return 31 - __clz(static_cast<int>(word)); }
+LANEMALLOC_INLINE u32 highest_bit(u32 word) {
+  u32 index = 0;
+  asm("bfind.u32 %0, %1;" : "=r"(index) : "r"(word));
+  return index;
+}
 LANEMALLOC_INLINE u32 highest_bit(u64 word) { return 63 - __clzll(static_cast<long long>(word)); }
 #else
 LANEMALLOC_INLINE u32 count_bits(u32 word) { return static_cast<u32>(__builtin_popcount(word)); }
@@ -33,6 +37,16 @@ LANEMALLOC_INLINE constexpr T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+// With no branches, which cost a lone lane more than the terms do.
+template <class... Terms>
+LANEMALLOC_INLINE constexpr bool all_of(Terms... terms) {
+  return (static_cast<u32>(terms) & ...) != 0;
+}
+template <class... Terms>
+LANEMALLOC_INLINE constexpr bool any_of(Terms... terms) {
+  return (static_cast<u32>(terms) | ...) != 0;
+}
+
 LANEMALLOC_INLINE constexpr bool is_power_of_two(u64 value) {
   return value != 0 && (value & (value - 1)) == 0;
 }
@@ -50,6 +64,10 @@ LANEMALLOC_INLINE constexpr u64 round_up(u64 value, u64 unit) {
 
 // The word that has only bit `index % 64`.
 LANEMALLOC_INLINE constexpr u64 bit_at(u32 index) { return u64{1} << (index % 64); }
+
+LANEMALLOC_INLINE constexpr bool has_bit(u64 word, u32 index) {
+  return ((word >> (index % 64)) & 1) != 0;
+}
 
 // The lowest `count` bits; all of them from 64 up.
 LANEMALLOC_INLINE constexpr u64 low_bits(u32 count) {
@@ -80,22 +98,6 @@ LANEMALLOC_INLINE constexpr u64 run_starts(u64 word, u32 length) {
     proven += step;
   }
   return word;
-}
-
-// The value, with its origin hidden. A GPU compiler otherwise computes everything that depends on
-// it ahead of the loops that might need it, and every kernel pays for that in registers.
-LANEMALLOC_INLINE u32 afresh(u32 value) {
-#ifdef LANEMALLOC_NVPTX
-  asm volatile("" : "+r"(value));
-#endif
-  return value;
-}
-
-// Has the object kept in memory here, where a GPU compiler would carry all of it in registers.
-LANEMALLOC_INLINE void keep_in_memory([[maybe_unused]] void* object) {
-#ifdef LANEMALLOC_NVPTX
-  asm volatile("" : : "l"(object) : "memory");
-#endif
 }
 
 // Pseudo-random numbers, good enough to keep contenders apart.

@@ -16,8 +16,7 @@
 #define LANEMALLOC_HOST_DEVICE
 #endif
 
-// The common paths are inlined into kernels. The others are LANEMALLOC_OUTLINE, and called through
-// `far`.
+// base/register_use.hpp says why rare paths are LANEMALLOC_OUTLINE.
 #if defined(__CUDACC_RTC__)
 #define LANEMALLOC_ALWAYS_INLINE LANEMALLOC_HOST_DEVICE __forceinline__
 #define LANEMALLOC_OUTLINE LANEMALLOC_HOST_DEVICE __noinline__
@@ -47,18 +46,8 @@ static_assert(sizeof(u32) == 4 && sizeof(u64) == 8 && sizeof(void*) == 8,
 
 // Words that many waves update are this far apart, so that each has a cache line of its own.
 constexpr u32 line_bytes = 128;
-
-// The function, at an address that the compiler does not know. NVIDIA's assembler gives a direct
-// callee registers on top of its caller's, and a kernel with more than 64 cannot be launched with
-// 1,024 threads. An indirect callee follows the calling convention instead, as CUDA's own malloc
-// does: a kernel then needs only the greater of the two counts. With -rdc=true or -G, every call
-// follows the convention already.
-template <class Function>
-LANEMALLOC_INLINE Function* far(Function* function) {
-#if defined(__CUDA_ARCH__) && !defined(__CUDACC_RDC__) && !defined(__CUDACC_DEBUG__)
-  asm volatile("" : "+l"(function));
-#endif
-  return function;
-}
+// Lines that are closer than this tend to share a slice of the cache, and a slice makes one atomic
+// operation at a time. So the words that a whole grid updates are this far apart.
+constexpr u32 stripe_bytes = 1024;
 
 }  // namespace lanemalloc::detail

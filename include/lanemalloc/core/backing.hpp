@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/bulk.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_set.hpp>
@@ -42,20 +43,22 @@ class backing {
   }
 
   // Moves the frontier to `end` or beyond. All pages below `end` are mapped.
-  LANEMALLOC_INLINE void adopt(wave<Platform> lanes, u32 end) const {
-    const u32 old_top = top();
-    if (end > old_top) raise_top(lanes, old_top, end);
+  LANEMALLOC_OUTLINE static void adopt(heap_map map, wave<Platform> lanes, u32 end) {
+    const backing memory(map);
+    const u32 old_top = memory.top();
+    u32 group = (memory.frontier() / 64) + lanes.rank();
+    keep_in_memory(memory, lanes, end, old_top, group);
+    if (end > old_top) memory.raise_top(lanes, old_top, end);
     LANEMALLOC_NO_UNROLL
-    for (u32 group = (frontier() / 64) + lanes.rank(); group < groups_for(end);
-         group += lanes.size()) {
+    for (; group < groups_for(end); group += lanes.size()) {
       const u64 mapped = page_span(group * 64, end);
       u64 gained = mapped & ~pages_below(old_top, group);
-      if (gained != mapped) gained |= vacant_set().remove(group, mapped);
-      add_backed(count_bits(gained));
-      if (gained != 0) free_set().insert(group, gained);
+      if (gained != mapped) gained |= memory.vacant_set().remove(group, mapped);
+      memory.add_backed(count_bits(gained));
+      if (gained != 0) memory.free_set().insert(group, gained);
     }
     lanes.sync();
-    if (lanes.leads()) set_frontier(first_vacant(end));
+    if (lanes.leads()) memory.set_frontier(memory.first_vacant(end));
     lanes.sync();
   }
 
@@ -133,7 +136,9 @@ class backing {
     const u32 count =
         (groups_for(end) - groups_for(old_top)) * u32{sizeof(page_group) / sizeof(chunk)};
     lanes.sync();
-    fill_chunks(chunks, nullptr, count, lanes.rank(), lanes.size());
+    const u32 stride = lanes.size();
+    LANEMALLOC_NO_UNROLL
+    for (u32 index = lanes.rank(); index < count; index += stride) chunks[index] = chunk{};
     lanes.sync();
     // Pairs with page_pool::top(). It goes before the pages, so that no block can lie above it.
     if (lanes.leads()) Platform::store(&map_.header()->top, end, order::release);

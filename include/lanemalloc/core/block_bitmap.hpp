@@ -3,7 +3,9 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
-#include <lanemalloc/core/dealer.hpp>
+#include <lanemalloc/base/division.hpp>
+#include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/core/hand.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -20,32 +22,40 @@ class block_bitmap {
 
   LANEMALLOC_INLINE explicit block_bitmap(heap_map map) : map_(map) {}
 
-  // Turns a credit into a block, and returns its index. The credit guarantees that a bit is clear,
-  // so a lane tries again only because another has got its block.
-  [[nodiscard]] LANEMALLOC_INLINE u32 claim(wave<Platform> lanes, const hand<Platform>& held,
-                                            u32 capacity) const {
-    // In a new slab the n-th credit is meant for the n-th block. So a party's bits lie together,
-    // and the first lane in each word sets them all.
-    const bool is_new = held.has_credit() && held.credits == capacity;
-    const u32 party_rank = wave<Platform>::rank_in(held.party);
-    u32 index = held.rank;
-    u32 bits = 0;
-    u32 clashes = 0;
-    if (is_new && (party_rank == 0 || index % 32 == 0)) {
-      bits = below(lesser(count_bits(held.party) - party_rank, capacity - index)) << (index % 32);
-      clashes = set(held.slab, index, bits) & bits;
-    }
+  // In a new slab the n-th credit is meant for the n-th block. So a party's bits lie together, and
+  // the first lane in each word sets them all. It gets back those that were set already.
+  [[nodiscard]] LANEMALLOC_INLINE u32 claim_new(const hand<Platform>& held) const {
+    if (!sets_word(held)) return 0;
+    const u32 index = held.rank();
+    const u32 end = lesser(held.found.asked() + held.party_size(), held.capacity);
+    const u32 bits = (wave<Platform>::is_solo ? 1 : below(end - index)) << (index % 32);
+    return set(word(held.found.slab(), index), bits) & bits;
+  }
 
-    const bool is_used = held.has_credit() && !is_new;
-    if (lanes.any(is_used || clashes != 0)) {
-      const auto setters = lanes.ballot(bits != 0) & held.party & wave<Platform>::up_to_own_bit();
-      clashes = lanes.shuffle(clashes, is_new ? highest_bit(setters) : Platform::lane());
-      // In a used slab, the ranks spread the lanes evenly.
-      if (is_used) index = index * capacity / held.credits;
-      index = search(lanes, is_used || (clashes & bit(index)) != 0, held.slab, capacity, index);
+  // Follows claim_new(), and turns each other credit into a block too. Null for a lane with none.
+  [[nodiscard]] LANEMALLOC_INLINE static void* claim_rest(const hand<Platform>& held, u32 clashes) {
+    const bool is_new = held.has_new_credit();
+    const auto setters =
+        held.lanes.ballot(sets_word(held)) & held.party & wave<Platform>::up_to_own_bit();
+    clashes = held.lanes.shuffle(clashes, is_new ? highest_bit(setters) : Platform::lane());
+    u32 index = held.rank();
+    const bool wants = is_new ? (clashes & bit(index)) != 0 : held.has_credit();
+    if (wants) {
+      // In a used slab, the ranks spread the lanes evenly. Any block will do for a start.
+      const u32 spread = small_quotient(index * held.capacity, held.found.credits());
+      index = lesser(spread, held.capacity - 1);
     }
-    lanes.sync();
-    return index;
+    unsigned char* const start = held.has_credit() ? held.map.page(held.found.slab()) : nullptr;
+    const u32 bytes = held.has_credit() ? held.block_class().bytes() : 0;
+    keep_in_memory(start, bytes);
+    index =
+        search(held.lanes, wants, held.map.bitmap_word(held.found.slab(), 0), held.capacity, index);
+    return start + (u64{index} * bytes);
+  }
+
+  // Whether the block was live. Needs a release fence since its last use.
+  [[nodiscard]] LANEMALLOC_INLINE bool release_one(u32 slab, u32 index) const {
+    return (Platform::fetch_and(word(slab, index), ~bit(index), order::fenced) & bit(index)) != 0;
   }
 
   // Needs a release fence since the last use of any of the wave's blocks.
@@ -81,8 +91,12 @@ class block_bitmap {
   // The lowest `count` bits, or all. Needs a count above 0.
   LANEMALLOC_INLINE static u32 below(u32 count) { return ~0U >> (32 - lesser(count, 32U)); }
 
+  LANEMALLOC_INLINE static bool sets_word(const hand<Platform>& held) {
+    return held.has_new_credit() && (held.leads() || held.rank() % 32 == 0);
+  }
+
   [[nodiscard]] LANEMALLOC_INLINE u32* word(u32 slab, u32 index) const {
-    return &map_.record(slab)->bitmap[index / 32];
+    return map_.bitmap_word(slab, index / 32);
   }
 
   LANEMALLOC_INLINE static u32 word_key(bool takes_part, u32 slab, u32 index) {
@@ -90,36 +104,41 @@ class block_bitmap {
   }
 
   // Pairs with the release of each block's last owner.
-  [[nodiscard]] LANEMALLOC_INLINE u32 set(u32 slab, u32 index, u32 bits) const {
-    return Platform::fetch_or(word(slab, index), bits, order::acquire);
+  [[nodiscard]] LANEMALLOC_INLINE static u32 set(u32* word, u32 bits) {
+    return Platform::fetch_or(word, bits, order::acquire);
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE u32 search(wave<Platform> lanes, bool wants, u32 slab,
-                                             u32 capacity, u32 index) const {
+  // A credit guarantees that a bit is clear, so a lane tries again only if another has got its
+  // block.
+  [[nodiscard]] LANEMALLOC_INLINE static u32 search(wave<Platform> lanes, bool wants, u32* bitmap,
+                                                    u32 capacity, u32 index) {
     do {
-      index = choose(lanes, wants, slab, capacity, index);
-      wants = wants && (set(slab, index, bit(index)) & bit(index)) != 0;
+      index = choose(lanes, wants, bitmap, capacity, index);
+      wants = wants && (set(bitmap + (index / 32), bit(index)) & bit(index)) != 0;
     } while (lanes.any(wants));
+    lanes.sync();
     return index;
   }
 
   // A block that looks free, near `index`. Lanes in one word share out what it has, starting where
   // the first of them points, and those that are left over move on to other words.
-  [[nodiscard]] LANEMALLOC_INLINE u32 choose(wave<Platform> lanes, bool wants, u32 slab,
-                                             u32 capacity, u32 index) const {
-    const auto rivals = lanes.match(word_key(wants, slab, index));
+  [[nodiscard]] LANEMALLOC_INLINE static u32 choose(wave<Platform> lanes, bool wants,
+                                                    const u32* bitmap, u32 capacity, u32 index) {
+    const auto word_id = static_cast<u32>(reinterpret_cast<u64>(bitmap + (index / 32)) / 4);
+    const auto rivals = lanes.match(wants ? word_id % (1U << 31) : ~0U);
     const u32 earlier = bit(lanes.shuffle(index, lowest_bit(rivals))) - 1;
     u32 rank = wave<Platform>::rank_in(rivals);
-    const u32 words = (capacity + 31) / 32;
     for (u32 first = index / 32 * 32; lanes.any(wants);) {
       if (!wants) continue;
       const u32 vacant =
-          ~Platform::load(word(slab, first), order::relaxed) & below(capacity - first);
+          ~Platform::load(bitmap + (first / 32), order::relaxed) & below(capacity - first);
       const u32 count = count_bits(vacant);
       wants = rank >= count;
       if (wants) {
         rank -= count;
-        first = (((first / 32) + word_stride) % words) * 32;
+        const u32 words = (afresh(capacity) + 31) / 32;
+        const u32 next = (first / 32) + word_stride;
+        first = (next - (small_quotient(next, words) * words)) * 32;
       } else {
         rank += count_bits(vacant & earlier);
         index = first + select_bit(vacant, rank < count ? rank : rank - count);

@@ -22,36 +22,57 @@ struct block_place {
   [[nodiscard]] LANEMALLOC_INLINE bool is_run() const { return state.kind() == page_kind::run; }
 };
 
+// The same for a caller that wants only blocks of slabs. The rest is meaningless unless `is_block`.
+struct slab_place {
+  page_state state;
+  u32 slab;
+  u32 index;
+  bool is_block;
+};
+
 // Takes any address. Whoever has a live block has it through malloc, which ordered the writing of
 // its page's state before these loads; and that state keeps its kind and class while the block
 // lives.
 template <class Platform>
 class block_finder {
  public:
-  // Starts the lookup, so that the caller can do other work while the load is in flight.
-  LANEMALLOC_INLINE block_finder(heap_map map, const void* address)
-      : map_(map), offset_(map.offset_of(address)) {
-    // The top only rises, so a cached value that covers the address is as good as a fresh one.
+  LANEMALLOC_INLINE block_finder(heap_map map, const void* address) : map_(map) {
+    const u64 offset = map.offset_of(address);
+    // An address beyond the largest heap gives some page that is beyond it too.
+    const u32 high = lesser(static_cast<u32>(offset >> 32), max_pages / page_bytes);
+    const u32 page = (high * page_bytes) + (static_cast<u32>(offset) / page_bytes);
+    // The first group is part of the control block. The top only rises, so a cached value that
+    // covers the address is as good as a fresh one.
     const u32* const top = &map.header()->top;
-    const u64 page = offset_ / page_bytes;
-    if (page < Platform::peek(top) || page < Platform::load(top, order::acquire)) {
-      state_ = state_of(static_cast<u32>(page));
-    }
+    u32 end = pages_per_group;
+    if (page >= end) end = Platform::peek(top);
+    if (page >= end) end = Platform::load(top, order::acquire);
+    const bool is_described = page < end;
+    // Otherwise it stands for an address at which no block can start.
+    page_ = is_described ? page : 0;
+    within_ = is_described ? static_cast<u32>(offset % page_bytes) : 1;
   }
 
   [[nodiscard]] LANEMALLOC_INLINE block_place place() const {
-    block_place found{state_, static_cast<u32>(offset_ / page_bytes)};
-    u32 within = offset_ % page_bytes;
-    if (found.is_run()) return within == 0 ? found : block_place{};
-    if (state_.kind() == page_kind::slab_tail) {
-      found.page -= state_.distance();
-      found.state = state_of(found.page);
-      within += state_.distance() * page_bytes;
+    const page_state use = page_use();
+    if (use.kind() == page_kind::run) return within_ == 0 ? block_place{use, page_} : block_place{};
+    const slab_place found = in_slab(use);
+    return found.is_block ? block_place{found.state, found.slab, found.index} : block_place{};
+  }
+
+  // In two steps, so that the caller can do other work while the first is in flight.
+  [[nodiscard]] LANEMALLOC_INLINE page_state page_use() const { return state_of(page_); }
+  [[nodiscard]] LANEMALLOC_INLINE slab_place in_slab(page_state use) const {
+    u32 distance = 0;
+    if (use.kind() == page_kind::slab_tail) {
+      distance = use.distance();
+      use = state_of(page_ - distance);
     }
-    if (!found.is_in_slab()) return {};
-    found.index = small_quotient(within, found.state.block_bytes());
-    const bool starts_block = found.index * found.state.block_bytes() == within;
-    return starts_block && found.index < found.state.capacity() ? found : block_place{};
+    const u32 within = within_ + (distance * page_bytes);
+    const u32 index = small_quotient(within, greater(use.block_bytes(), 1U));
+    const bool starts_block = index * use.block_bytes() == within;
+    return {use, page_ - distance, index,
+            all_of(starts_block, index < use.capacity(), use.kind() == page_kind::slab)};
   }
 
  private:
@@ -60,8 +81,8 @@ class block_finder {
   }
 
   heap_map map_;
-  u64 offset_;
-  page_state state_;
+  u32 page_;
+  u32 within_;
 };
 
 // The whole size of a live block; zero for any other place.
@@ -69,8 +90,7 @@ template <class Platform>
 LANEMALLOC_INLINE u64 held_bytes(heap_map map, block_place place) {
   if (place.is_run()) return u64{place.state.run_pages()} * page_bytes;
   if (!place.is_in_slab()) return 0;
-  const u32 word =
-      Platform::load(&map.record(place.page)->bitmap[place.index / 32], order::relaxed);
+  const u32 word = Platform::load(map.bitmap_word(place.page, place.index / 32), order::relaxed);
   return ((word >> (place.index % 32)) & 1) != 0 ? place.state.block_bytes() : 0;
 }
 

@@ -3,29 +3,17 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/hand.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/offer.hpp>
 #include <lanemalloc/core/offer_ring.hpp>
-#include <lanemalloc/core/request.hpp>
+#include <lanemalloc/core/page_pool.hpp>
 #include <lanemalloc/core/slab_pool.hpp>
-#include <lanemalloc/platform/backoff.hpp>
-#include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
-
-// What one lane got from one deal.
-template <class Platform>
-struct hand {
-  typename Platform::mask party;  // the lanes of the wave that are in the same round
-  u32 slab;
-  u32 credits;   // how many the offer had
-  u32 rank;      // which of them is the lane's; those of a party are consecutive
-  bool starved;  // no slab was to be had. A lane with neither this nor a credit tries again
-
-  [[nodiscard]] LANEMALLOC_INLINE bool has_credit() const { return rank < credits; }
-};
 
 // Lanes draw tickets from a cursor, and each slab's worth of tickets is a round. The lane with a
 // round's first ticket opens it: it gets a slab and posts its credits as an offer, in the round's
@@ -38,145 +26,142 @@ struct hand {
 template <class Platform, class Source, u32 OffersInUse>
 class dealer {
  public:
-  LANEMALLOC_INLINE explicit dealer(heap_map map) : map_(map) {}
+  // Lanes with the same `locality` share cursors. Unless each lane gets a credit of a new slab, the
+  // wave has to settle().
+  template <class Lanes>
+  [[nodiscard]] LANEMALLOC_INLINE static hand<Lanes> deal(heap_map map, wave<Lanes> lanes,
+                                                          size_class of, u32 locality,
+                                                          bool was_refused) {
+    const u32 id = ring::id_for(of, locality);
+    const auto sharers = lanes.match(id);
+    const ticket drawn = draw(lanes, ring(map, id), sharers, of.capacity());
+    const auto party = lanes.run_within(sharers, drawn.opens);
+    hand<Lanes> held{map, lanes, party, id, drawn.round, of.capacity(), offer()};
 
-  // The first lane of a party acts for all of it. A first try is inlined into kernels, so it opens
-  // rounds by a call. A retry is in a call already, and a second level would cost registers.
-  template <bool IsRetry, class Lanes>
-  [[nodiscard]] LANEMALLOC_INLINE hand<Lanes> deal(wave<Lanes> lanes, request asked) const {
-    bool wants = asked.is_block();
-    const size_class of = asked.block_class();
-    // After a shortage all use the same cursor, so that none fails beside another's idle credits.
-    const u32 locality = asked.shortages() == 0 ? Platform::locality() : 0;
-    const u32 id = wants ? ring::id_for(of, locality) : ring::id_count;
-    const ring own(map_, id);
-    const ticket drawn = draw(lanes, wants, own, lanes.match(id), of.capacity());
-    const auto party = lanes.match((drawn.round * 512) + id);
-    static_assert(ring::id_count < 512);
-    const u32 size = count_bits(party);
-
-    // Every opener of the wave posts before any lane of it waits, so waits cannot form a cycle.
-    offer found;
-    if (drawn.opens) {
-      found = IsRetry ? open(own, drawn.round, size, asked.was_refused())
-                      : far(&open_far)(map_, id, drawn.round, size);
+    if (drawn.opens && wave<Lanes>::is_solo) {
+      offer fresh;
+      stow_during(held, [&] { fresh = open_apart(held); });
+      held.found = fresh;
+    } else if (drawn.opens) {
+      open(held, was_refused);
+    } else if (held.leads()) {
+      held.found = ring_of(held).ask(held.round, held.party_size());
     }
-    // The same again, so that it need not be kept across the call.
-    wants = afresh(id) != ring::id_count;
-    const u32 party_rank = wave<Lanes>::rank_in(party);
-    join(lanes, wants && party_rank == 0 && !drawn.opens, own, drawn.round, size, found);
-    found = offer(lanes.shuffle(found.word(), lowest_bit(party)));
+    share(held);
+    return held;
+  }
 
-    const bool is_current = wants && !found.is_before(own.lap(drawn.round));
+  // Waits for the rounds that were not open yet, and ends those that have run out. Every opener of
+  // the wave has posted by now, so waits cannot form a cycle.
+  template <class Lanes>
+  LANEMALLOC_INLINE static void settle(hand<Lanes>& held) {
+    const ring own = ring_of(held);
+    const u32 lap = own.lap(held.round);
+    const bool was_early =
+        held.leads() && held.found.is_before(lap) && held.found.unclaimed().count == 0;
+    bool waits = was_early;
+    // The wave waits as one: a lane that slept alone would split it for the rest of the call.
+    for (auto wait = ring::patience(); held.lanes.any(waits) && wait.pause();) {
+      if (waits) waits = own.look(held.round).is_before(lap);
+    }
+    if (was_early && !waits) held.found = own.ask(held.round, held.party_size());
+    share(held);
+
     // A slab that was partly live, or has been reclaimed, has fewer credits than its round tickets.
-    const u32 end = found.asked() + size;
-    if (is_current && party_rank == 0 && end >= found.credits() &&
-        (end != found.credits() || end != of.capacity())) {
-      own.close(drawn.round);
+    const u32 credits = held.found.credits();
+    const u32 end = held.found.asked() + held.party_size();
+    if (held.leads() && !held.found.is_before(lap) && end >= credits &&
+        (end != credits || end != held.capacity)) {
+      own.close(held.round);
     }
-    return {party, found.slab(), found.credits(), found.asked() + party_rank,
-            wants && found.credits() == 0 && found.is_of(own.lap(drawn.round))};
+  }
+
+  // Whether no slab was to be had. A lane with neither this nor a credit should try again.
+  template <class Lanes>
+  LANEMALLOC_INLINE static bool is_starved(const hand<Lanes>& held) {
+    return held.found.credits() == 0 && held.found.is_of(ring_of(held).lap(held.round));
   }
 
   // Whether a lane that has met a shortage might get a block of this class with no new pages.
-  [[nodiscard]] LANEMALLOC_INLINE bool may_have_free_block(size_class of) const {
-    const ring shared(map_, ring::id_for(of, 0));
-    return slab_pool<Platform, Source>(map_).may_have_free_block(of) ||
+  [[nodiscard]] LANEMALLOC_INLINE static bool may_have_free_block(heap_map map, size_class of) {
+    const ring shared(map, ring::id_for(of, 0));
+    return slabs(map).may_have_free_block(of) ||
            shared.look(shared.opened_rounds() - 1).unclaimed().count != 0;
-  }
-
-  // Returns the credits of all offers to their slabs, and says whether there were any, or may be.
-  // One wave at a time.
-  [[nodiscard]] LANEMALLOC_INLINE bool reclaim(wave<Platform> lanes) const {
-    bool found = false;
-    LANEMALLOC_NO_UNROLL
-    for (u32 id = lanes.rank(); id < ring::id_count; id += lanes.size()) {
-      if (reclaim(ring(map_, id))) found = true;
-    }
-    lanes.sync();
-    return lanes.any(found);
   }
 
  private:
   using ring = offer_ring<Platform, OffersInUse>;
+  using slabs = slab_pool<Platform, Source>;
 
   struct ticket {
     u32 round;
     bool opens;
   };
 
-  // An opener never waits, so this runs out only if it has been descheduled.
-  LANEMALLOC_INLINE static backoff<Platform> patience() { return {20'000'000, 4000}; }
-
   // One addition draws for all the lanes that share a cursor.
   template <class Lanes>
-  LANEMALLOC_INLINE static ticket draw(wave<Lanes> lanes, bool wants, ring own,
-                                       typename Platform::mask sharers, u32 capacity) {
-    const u32 rank = wave<Lanes>::rank_in(sharers);
+  LANEMALLOC_INLINE static ticket draw(wave<Lanes> lanes, ring own, typename Lanes::mask sharers,
+                                       u32 capacity) {
     const u32 units = share_of_2_to_32(capacity);
+    const u32 leader = wave<Lanes>::last_in(sharers);
     u64 start = 0;
-    if (wants && rank == 0) start = own.draw(u64{units} * count_bits(sharers));
-    const u64 last = lanes.shuffle(start, lowest_bit(sharers)) + (u64{units} * (rank + 1)) - 1;
-    return {static_cast<u32>(last >> 32), wants && static_cast<u32>(last) < units};
+    if (leader == Lanes::lane()) start = own.draw(u64{units} * count_bits(sharers));
+    const u64 last =
+        lanes.shuffle(start, leader) + (u64{units} * wave<Lanes>::rank_in(sharers)) + (units - 1);
+    return {static_cast<u32>(last >> 32), static_cast<u32>(last) < units};
   }
 
-  // Returns the offer as it was before the opener's own party asked.
-  [[nodiscard]] LANEMALLOC_INLINE offer open(ring own, u32 round, u32 party_size,
-                                             bool was_refused) const {
-    const offer fresh(slab_pool<Platform, Source>(map_).take(own.block_class(), was_refused),
-                      own.lap(round));
-    // Lanes that come later must try for themselves, and not be handed this failure.
-    if (fresh.credits() == 0) own.close(round);
-    give_back(own.post(round, offer(fresh.word() + offer::asking(party_size))));
-    return fresh;
-  }
-
-  LANEMALLOC_OUTLINE static offer open_far(heap_map map, u32 id, u32 round, u32 party_size) {
-    return dealer(map).open(ring(map, id), round, party_size, false);
-  }
-
-  // The wave waits as one: a lane that slept alone would split it for the rest of the call.
   template <class Lanes>
-  LANEMALLOC_INLINE static void join(wave<Lanes> lanes, bool joins, ring own, u32 round,
-                                     u32 party_size, offer& found) {
-    if (joins) found = own.ask(round, party_size);
-    bool waits = joins && found.is_before(own.lap(round)) && found.unclaimed().count == 0;
-    for (auto wait = patience(); lanes.any(waits) && wait.pause();) {
-      if (waits && !own.look(round).is_before(own.lap(round))) {
-        found = own.ask(round, party_size);
-        waits = false;
-      }
+  LANEMALLOC_INLINE static ring ring_of(const hand<Lanes>& held) {
+    return {held.map, held.ring_id};
+  }
+
+  // Leaves the hand with the offer as it was before the opener's own party asked.
+  template <class Lanes>
+  LANEMALLOC_INLINE static void open(hand<Lanes>& held, bool was_refused) {
+    const page_guess guess = slabs(held.map).try_new(held.block_class());
+    // The same again, so that it need not be held meanwhile.
+    held.ring_id = afresh(held.ring_id);
+    held.capacity = held.block_class().capacity();
+    slab_credits credits{guess.first, held.capacity};
+    if (guess.is_taken()) {
+      slabs(held.map).format(guess.first, held.block_class());
+    } else {
+      stow_during(held,
+                  [&] { credits = slabs::take(held.map, held.block_class(), guess, was_refused); });
+      // Lanes that come later must try for themselves, and not be handed this failure.
+      if (credits.count == 0) ring_of(held).close(held.round);
     }
-    lanes.sync();
-  }
-
-  // Whether the offer had any credits left.
-  LANEMALLOC_INLINE bool give_back(offer taken) const {
-    if (taken.unclaimed().count == 0) return false;
-    Platform::release_fence();
-    slab_pool<Platform, Source>(map_).give_back(taken.unclaimed());
-    return true;
-  }
-
-  [[nodiscard]] LANEMALLOC_INLINE bool reclaim(ring swept) const {
-    const u32 end = swept.opened_rounds();
-    bool found = false;
-    LANEMALLOC_NO_UNROLL
-    for (u32 round = end - lesser(end - swept.head().swept_rounds, swept.size()); round != end;
-         ++round) {
-      offer seen = swept.look(round);
-      for (auto wait = patience(); seen.is_before(swept.lap(round)); seen = swept.look(round)) {
-        if (!wait.pause()) return true;
-      }
-      if (seen.unclaimed().count != 0 && give_back(swept.ask(round, max_blocks_per_slab))) {
-        found = true;
-      }
+    held.found = offer(credits, ring_of(held).lap(held.round));
+    const offer posted(held.found.word() + offer::asking(held.party_size()));
+    const slab_credits idle = ring_of(held).post(held.round, posted).unclaimed();
+    const u32 to_review = guess.is_taken() ? guess.to_review : no_page;
+    if (idle.count != 0 || to_review != no_page) {
+      stow_during(held, [&] { tidy(held.map, held.block_class(), to_review, idle); });
     }
-    swept.head().swept_rounds = end;
-    return found;
   }
 
-  heap_map map_;
+  // For the deal that is inlined into kernels, which is a first try.
+  template <class Lanes>
+  LANEMALLOC_OUTLINE static offer open_apart(hand<Lanes> held) {
+    open(held, false);
+    return held.found;
+  }
+
+  // What an opener can leave until it has posted.
+  LANEMALLOC_OUTLINE static void tidy(heap_map map, size_class of, u32 to_review,
+                                      slab_credits idle) {
+    keep_in_memory(map, idle);
+    page_pool<Platform, Source>(map).review(to_review, of.slab_pages());
+    if (idle.count != 0) slabs(map).give_back_unused(idle);
+  }
+
+  // The sync passes on what the first lane has acquired.
+  template <class Lanes>
+  LANEMALLOC_INLINE static void share(hand<Lanes>& held) {
+    held.lanes.sync();
+    held.found = offer(held.lanes.shuffle(held.found.word(), lowest_bit(held.party)));
+  }
 };
 
 }  // namespace lanemalloc::detail

@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_set.hpp>
 #include <lanemalloc/core/page_state.hpp>
@@ -30,6 +31,7 @@ class failure_log {
     }
     lanes.sync();
     bool publishes = false;
+    keep_in_memory(*this, lanes, publishes);
     if (lanes.leads()) {
       Platform::fetch_add(&map_.header()->failed_requests, count, order::relaxed);
       // Passes these figures on to the publisher, and the publisher's stores to the next one.
@@ -37,16 +39,10 @@ class failure_log {
     }
     lanes.sync();
     if (lanes.any(publishes && !is_published())) {
-      const u64 live = estimate_live_bytes(lanes);
+      const u64 live = estimate_live_bytes(map_, lanes);
       if (publishes) Platform::store(&tally().live_bytes, live, order::relaxed);
     }
-    if (lanes.leads()) {
-      if (publishes) publish();
-      // The publisher is running, so this ends early unless it has been descheduled.
-      for (backoff<Platform> wait(100'000'000, 16'000); !is_published() && wait.pause();) {
-      }
-      source().after_failure();
-    }
+    if (lanes.leads()) see_published(map_, publishes);
     lanes.sync();
   }
 
@@ -69,6 +65,15 @@ class failure_log {
     return Platform::load(&tally().is_published, order::acquire) != 0;
   }
 
+  LANEMALLOC_OUTLINE static void see_published(heap_map map, bool publishes) {
+    const failure_log log(map);
+    if (publishes) log.publish();
+    // The publisher is running, so this ends early unless it has been descheduled.
+    for (backoff<Platform> wait(100'000'000, 16'000); !log.is_published() && wait.pause();) {
+    }
+    log.source().after_failure();
+  }
+
   LANEMALLOC_INLINE void publish() const {
     LANEMALLOC_NO_UNROLL
     for (u32 turn = 0; turn < most_turns; ++turn) {
@@ -82,9 +87,10 @@ class failure_log {
   }
 
   // The pages in use, less the room in their slabs.
-  [[nodiscard]] LANEMALLOC_INLINE u64 estimate_live_bytes(wave<Platform> lanes) const {
+  [[nodiscard]] LANEMALLOC_OUTLINE static u64 estimate_live_bytes(heap_map map,
+                                                                  wave<Platform> lanes) {
     // Pairs with the release in backing::adopt().
-    const u32 top = lanes.from_leader(Platform::load(&map_.header()->top, order::acquire));
+    const u32 top = lanes.from_leader(Platform::load(&map.header()->top, order::acquire));
     lanes.sync();
     const u32 stride = (top + most_samples - 1) / most_samples;
     u32 units = 0;  // of `min_alignment`; a lane's own sum may be below zero
@@ -92,8 +98,8 @@ class failure_log {
     for (u32 first = lanes.rank() * stride; first < top; first += lanes.size() * stride) {
       // Slabs lie at regular distances, which a regular sample could fall in step with.
       const u32 page = lesser(first + dice(first).roll(stride), top - 1);
-      const page_state state(read(&map_.record(page)->state));
-      if (!is_idle_page<Platform>(map_, page)) units += max_blocks_per_slab;
+      const page_state state(read(&map.record(page)->state));
+      if (!is_idle_page<Platform>(map, page)) units += max_blocks_per_slab;
       if (state.kind() == page_kind::slab) {
         units += (state.taken() * (state.block_bytes() / min_alignment)) -
                  (state.block_class().slab_pages() * max_blocks_per_slab);

@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/block_place.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/mistake_log.hpp>
@@ -23,8 +24,8 @@ class guard {
   LANEMALLOC_INLINE explicit guard(heap_map map) : map_(map) {}
 
   // For a block that the caller owns, and that has `guard_bytes` more than `asked`.
-  LANEMALLOC_INLINE void seal_block(void* block, u64 asked) const {
-    const u64 held = held_bytes<Platform>(map_, block);
+  LANEMALLOC_OUTLINE static void seal_block(heap_map map, void* block, u64 asked) {
+    const u64 held = held_bytes<Platform>(map, block);
     auto* const words = static_cast<u64*>(block);
     const canary_words canary(asked, held);
     words[canary.first] =
@@ -44,22 +45,24 @@ class guard {
   // Takes the place of a free. Returns the block that is really to be freed, if any.
   [[nodiscard]] LANEMALLOC_INLINE void* exchange(wave<Platform> lanes, void* freed) const {
     const u64 held = held_bytes<Platform>(map_, freed);
-    const u64 asked = held == 0 ? 0 : condemn(address_of(freed), held);
+    keep_in_memory(*this, lanes, freed, held);
+    const u64 asked = held == 0 ? 0 : condemn(map_, address_of(freed), held);
     const u64 block = asked == 0 ? 0 : address_of(freed);
-    (void)for_each_pair(lanes, block, poisoned_bytes(asked), [](word_pair& pair) {
-      pair = {poison_word, poison_word};
-      return u64{0};
-    });
-    void* const leaving = discharge(lanes, quarantine<Platform>(map_).admit(lanes, block, held));
+    keep_in_memory(block);
+    poison(lanes, block, poisoned_bytes(asked));
+    void* const leaving =
+        discharge(map_, lanes, quarantine<Platform>(map_).admit(lanes, block, held));
     // What is no block at all is left for the allocator to find and report.
     return held == 0 ? freed : leaving;
   }
 
   // For a block that has left the quarantine, or zero. Returns it, if it is to be freed.
-  [[nodiscard]] LANEMALLOC_INLINE void* discharge(wave<Platform> lanes, u64 block) const {
-    const u64 held = held_bytes<Platform>(map_, pointer_to(block));
+  [[nodiscard]] LANEMALLOC_INLINE static void* discharge(heap_map map, wave<Platform> lanes,
+                                                         u64 block) {
+    const u64 held = held_bytes<Platform>(map, pointer_to(block));
     u64 asked = 0;
     u64 damage = unknown_bytes;
+    keep_in_memory(map, block, asked, damage);
     if (held != 0) {
       const seal found = seal_of(block, held);
       // With its seal gone the block may have come here twice, so it is never used again.
@@ -70,13 +73,12 @@ class guard {
         damage = held - sizeof(u64);
       }
     }
-    if (for_each_pair(lanes, block, poisoned_bytes(asked), [](const word_pair& pair) {
-          return (pair.low ^ poison_word) | (pair.high ^ poison_word);
-        })) {
+    if (is_written(lanes, block, poisoned_bytes(asked))) {
       damage = first_unpoisoned(words_of(block), poisoned_bytes(asked));
     }
     if (damage != unknown_bytes) {
-      report({mistake_kind::write_after_free, block, asked == 0 ? unknown_bytes : asked, damage});
+      mistake_log<Platform, Source>::note(
+          map, {mistake_kind::write_after_free, block, asked == 0 ? unknown_bytes : asked, damage});
     }
     return asked == 0 ? nullptr : pointer_to(block);
   }
@@ -108,12 +110,9 @@ class guard {
                                       order::relaxed) == found.word();
   }
 
-  LANEMALLOC_INLINE void report(const mistake& made) const {
-    mistake_log<Platform, Source>(map_).note(made, Platform::identity());
-  }
-
   // Returns the bytes that were asked for, or zero if the block has been freed already.
-  [[nodiscard]] LANEMALLOC_INLINE u64 condemn(u64 block, u64 held) const {
+  [[nodiscard]] LANEMALLOC_INLINE static u64 condemn(heap_map map, u64 block, u64 held) {
+    keep_in_memory(map, block, held);
     const seal found = seal_of(block, held);
     const u64 asked = found.asked_bytes(block, held);
     const bool is_first =
@@ -126,22 +125,38 @@ class guard {
         made = {mistake_kind::overrun, block, asked, first_overrun(words_of(block), asked, held)};
       }
     }
-    if (made.offset != unknown_bytes) report(made);
-    return is_first ? asked : 0;
+    const u64 result = is_first ? asked : 0;
+    keep_in_memory(result);
+    if (made.offset != unknown_bytes) mistake_log<Platform, Source>::note(map, made);
+    return result;
   }
 
-  // Says whether `visit` returned any bit for the first `bytes` of the lane's block. As in
+  LANEMALLOC_OUTLINE static void poison(wave<Platform> lanes, u64 block, u32 bytes) {
+    (void)for_each_pair(lanes, block, bytes, [](word_pair& pair) {
+      pair = {poison_word, poison_word};
+      return false;
+    });
+  }
+
+  [[nodiscard]] LANEMALLOC_OUTLINE static bool is_written(wave<Platform> lanes, u64 block,
+                                                          u32 bytes) {
+    return for_each_pair(lanes, block, bytes, [](const word_pair& pair) {
+      return ((pair.low ^ poison_word) | (pair.high ^ poison_word)) != 0;
+    });
+  }
+
+  // Says whether `visit` returned true for any of the first `bytes` of the lane's block. As in
   // fill_blocks(), the wave does long blocks together.
   template <class Visit>
   [[nodiscard]] LANEMALLOC_INLINE static bool for_each_pair(wave<Platform> lanes, u64 block,
                                                             u32 bytes, Visit visit) {
     const auto scan = [visit](u64 start, u32 count, u32 first, u32 stride) {
-      u64 bits = 0;
+      bool found = false;
       LANEMALLOC_NO_UNROLL
       for (u32 index = first; index < count; index += stride) {
-        bits |= visit(reinterpret_cast<word_pair*>(start)[index]);
+        if (visit(reinterpret_cast<word_pair*>(start)[afresh(index)])) found = true;
       }
-      return bits != 0;
+      return found;
     };
     const u32 count = bytes / u32{sizeof(word_pair)};
     const bool is_long = count >= lanes.size();

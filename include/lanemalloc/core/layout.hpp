@@ -9,6 +9,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/report.hpp>
 
@@ -16,7 +17,7 @@ namespace lanemalloc::detail {
 
 // Code that shares a heap must agree on this. It changes with anything that is kept in a heap's
 // memory or in its link to the host.
-constexpr u32 layout_version = 2;
+constexpr u32 layout_version = 3;
 
 constexpr u32 max_pages = 1U << 23;  // 512 GiB
 constexpr u32 pages_per_group = 64;
@@ -36,6 +37,13 @@ LANEMALLOC_INLINE constexpr u32 slab_set(size_class of, u32 list) {
 // The dealer's cursors and their rings of offers (core/dealer.hpp).
 constexpr u32 cursors_per_class = 4;
 constexpr u32 offers_per_class = 2048;
+
+// Neighbouring ids are busy together, so their cursors lie in different stripes.
+constexpr u32 cursor_places = 512;
+static_assert(size_class::count * cursors_per_class < cursor_places);
+LANEMALLOC_INLINE constexpr u32 cursor_place(u32 id) {
+  return id * ((stripe_bytes / line_bytes) + 1) % cursor_places;
+}
 
 constexpr u32 bitmap_words = max_blocks_per_slab / 32;
 
@@ -72,24 +80,34 @@ struct failure_tally {
 
 struct quarantine_rings;
 
+struct alignas(line_bytes) stripe_gap {
+  unsigned char unused[stripe_bytes];
+};
+
 struct control {
   page_group first_group;  // has the roots of the page sets, so even an empty heap needs it
 
   // Pages below `top` have had their groups cleared. It never falls. See core/backing.hpp.
   alignas(line_bytes) u32 top;
-  u32 backed_pages;  // those that are not vacant
-  u32 frontier;      // the first that is, or else the top
-  u32 peak_pages;    // the most that have been in use at once
+  u32 backed_pages;   // those that are not vacant
+  u32 frontier;       // the first that is, or else the top
+  u32 ceiling_pages;  // the source's, when it was last asked
+  u32 peak_pages;     // the most that have been in use at once
 
-  alignas(line_bytes) u64 used_pages;
-  alignas(line_bytes) u32 roomy_pages;  // in the slabs that are listed as roomy
+  // See core/page_pool.hpp.
+  stripe_gap before_used;
+  u64 used_pages;
+  stripe_gap before_hole;
+  u32 hole_complement;
+
+  stripe_gap before_roomy;
+  u32 roomy_pages;  // in the slabs that are at least half free
 
   // See core/relief.hpp.
-  alignas(line_bytes) u64 relief_state;
+  stripe_gap before_relief;
+  u64 relief_state;
   alignas(line_bytes) u64 waiting_bytes;
 
-  // What is rarely used shares one line. Measure before adding another: that moves the busy words
-  // above to other slices of the cache, which on an H200 can slow malloc by a fifth.
   alignas(line_bytes) u64 failed_requests;
   failure_tally failures;
   u64 invalid_frees;
@@ -100,7 +118,7 @@ struct control {
   // Belongs to the page source.
   alignas(line_bytes) unsigned char source_state[line_bytes];
 
-  cursor cursors[size_class::count * cursors_per_class];
+  cursor cursors[cursor_places];
   u64 offers[size_class::count * offers_per_class];
 };
 
@@ -116,22 +134,25 @@ LANEMALLOC_INLINE constexpr u64 metadata_bytes(u32 pages) {
 // Computes addresses, so the host can use it on a device's `base`.
 class heap_map {
  public:
-  LANEMALLOC_INLINE explicit heap_map(void* base) : base_(static_cast<unsigned char*>(base)) {}
+  LANEMALLOC_INLINE explicit heap_map(void* base) : header_(static_cast<control*>(base) - 1) {}
 
-  [[nodiscard]] LANEMALLOC_INLINE control* header() const {
-    return reinterpret_cast<control*>(base_) - 1;
-  }
+  [[nodiscard]] LANEMALLOC_INLINE control* header() const { return header_; }
   [[nodiscard]] LANEMALLOC_INLINE page_group* group(u32 index) const {
     return reinterpret_cast<page_group*>(header()) - index;
   }
   [[nodiscard]] LANEMALLOC_INLINE page_record* record(u32 page) const {
-    return &group(page / pages_per_group)->records[page % pages_per_group];
+    return at<page_record>(record_place(page));
+  }
+  [[nodiscard]] LANEMALLOC_INLINE u32* bitmap_word(u32 page, u32 index) const {
+    return at<u32>(record_place(page) + words_in<u64> + index);
   }
   [[nodiscard]] LANEMALLOC_INLINE u64* set_word(u32 set, u32 level, u32 index) const {
-    return &group(afresh(index << (6 * level)))->set_words[afresh((set * page_set_levels) + level)];
+    return at<u64>((pages_per_group * words_in<page_record>)+(
+        afresh((set * page_set_levels) + level) * words_in<u64>)-(afresh(index << (6 * level)) *
+                                                                  words_in<page_group>));
   }
   [[nodiscard]] LANEMALLOC_INLINE unsigned char* page(u32 index) const {
-    return base_ + (u64{index} * page_bytes);
+    return reinterpret_cast<unsigned char*>(header_ + 1) + (u64{index} * page_bytes);
   }
   // This alone reads the heap.
   [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const {
@@ -139,22 +160,38 @@ class heap_map {
   }
   // Different for any two heaps, since a control block alone is over a mebibyte.
   [[nodiscard]] LANEMALLOC_INLINE u32 key() const {
-    return static_cast<u32>(reinterpret_cast<u64>(base_) >> 20);
+    return static_cast<u32>(reinterpret_cast<u64>(header_ + 1) >> 20);
   }
   // Wraps around to a huge value for an address below `base`.
   [[nodiscard]] LANEMALLOC_INLINE u64 offset_of(const void* address) const {
-    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(base_);
+    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(header_ + 1);
   }
 
  private:
-  unsigned char* base_;
+  // A place is a signed count of 32-bit words from the control block, which reaches every group and
+  // spares a GPU the registers and instructions of 64-bit arithmetic.
+  template <class T>
+  static constexpr u32 words_in = sizeof(T) / sizeof(u32);
+  static_assert(metadata_bytes(max_pages) / sizeof(u32) < u64{1} << 31);
+
+  LANEMALLOC_INLINE static u32 record_place(u32 page) {
+    constexpr u32 step = words_in<page_group> + (pages_per_group * words_in<page_record>);
+    return (page * words_in<page_record>)-(page / pages_per_group * step);
+  }
+  template <class T>
+  [[nodiscard]] LANEMALLOC_INLINE T* at(u32 place) const {
+    return reinterpret_cast<T*>(reinterpret_cast<u32*>(header()) + static_cast<i32>(place));
+  }
+
+  control* header_;
 };
 
 // What names a heap in device code: `base`, plus one if the heap is checked. So a heap that is not
 // pays for the checks with one branch, and no load.
 class heap_handle {
  public:
-  LANEMALLOC_INLINE explicit heap_handle(void* handle) : word_(reinterpret_cast<u64>(handle)) {}
+  LANEMALLOC_INLINE explicit heap_handle(void* handle)
+      : word_(afresh(reinterpret_cast<u64>(handle))) {}
 
   [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const { return check_bit() != 0; }
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const {

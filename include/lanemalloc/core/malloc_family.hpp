@@ -95,11 +95,10 @@ class malloc_family {
 
   // For a new block that has been narrowed, or filled: that goes in whole chunks, over the canary.
   [[nodiscard]] LANEMALLOC_INLINE void* sealed(void* block, u64 bytes) const {
-    if (heap_.is_checked() && block != nullptr) far (&seal_again)(map(), block, bytes);
+    if (heap_.is_checked() && block != nullptr) {
+      guard<Platform, Source>::seal_block(map(), block, greater(bytes, u64{1}));
+    }
     return block;
-  }
-  LANEMALLOC_OUTLINE static void seal_again(heap_map map, void* block, u64 bytes) {
-    guard<Platform, Source>(map).seal_block(block, greater(bytes, u64{1}));
   }
 
   LANEMALLOC_INLINE static u32 whole_pages(u64 bytes) {

@@ -10,7 +10,6 @@
 #include <lanemalloc/core/page_state.hpp>
 #include <lanemalloc/core/report.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
-#include <lanemalloc/platform/thread_identity.hpp>
 
 namespace lanemalloc::detail {
 
@@ -21,8 +20,14 @@ class mistake_log {
  public:
   LANEMALLOC_INLINE explicit mistake_log(heap_map map) : map_(map) {}
 
-  // The counts order nothing.
-  LANEMALLOC_INLINE void note(const mistake& made, const thread_identity& by) const {
+  // For a mistake of the calling thread.
+  LANEMALLOC_OUTLINE static void note(heap_map map, const mistake& made) {
+    mistake_log(map).note(made, [] { return Platform::identity(); });
+  }
+
+  // `identify()` says whose it is. The counts order nothing.
+  template <class Identify>
+  LANEMALLOC_INLINE void note(const mistake& made, Identify identify) const {
     control& header = *map_.header();
     const bool is_free = made.kind <= mistake_kind::stray_free;
     Platform::fetch_add(is_free ? &header.invalid_frees : &header.damaged_blocks, u64{1},
@@ -30,7 +35,7 @@ class mistake_log {
     const u64 ordinal =
         Platform::fetch_add(&header.mistakes[static_cast<u32>(made.kind)], u64{1}, order::relaxed);
     if (ordinal < described_per_kind) {
-      Source(header.source_state).describe(made, static_cast<u32>(ordinal), by);
+      Source(header.source_state).describe(made, static_cast<u32>(ordinal), identify());
     }
   }
 

@@ -6,6 +6,7 @@
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/offer.hpp>
+#include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 
 namespace lanemalloc::detail {
@@ -22,12 +23,18 @@ class offer_ring {
     return (of.index() * cursors_per_class) + (of.is_small() ? locality % cursors_per_class : 0);
   }
 
+  // For a post. An opener never waits, so this runs out only if it has been descheduled, or is
+  // clearing the stale marks of a large heap's list.
+  LANEMALLOC_INLINE static backoff<Platform> patience() { return {20'000'000, 4000}; }
+
   LANEMALLOC_INLINE offer_ring(heap_map map, u32 id) : map_(map), id_(id) {}
 
   [[nodiscard]] LANEMALLOC_INLINE size_class block_class() const {
     return size_class(id_ / cursors_per_class);
   }
-  [[nodiscard]] LANEMALLOC_INLINE cursor& head() const { return map_.header()->cursors[id_]; }
+  [[nodiscard]] LANEMALLOC_INLINE cursor& head() const {
+    return map_.header()->cursors[cursor_place(id_)];
+  }
   [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return 1U << size_bits(); }
 
   // From one, so that a zeroed place is before its first round.

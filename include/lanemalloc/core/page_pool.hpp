@@ -3,15 +3,35 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/division.hpp>
+#include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/core/free_runs.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_set.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 
 namespace lanemalloc::detail {
 
+// What a taker knows once it has counted its pages as used.
+struct page_guess {
+  static constexpr u32 untried = no_page - 1;
+
+  u32 used;  // the count before
+  u32 top;
+  u32 first = untried;      // of the pages that it has got, or `no_page`
+  u32 to_review = no_page;  // the first page of a try that has left that to do
+
+  [[nodiscard]] LANEMALLOC_INLINE bool is_tried() const { return first != untried; }
+  [[nodiscard]] LANEMALLOC_INLINE bool is_taken() const { return first < untried; }
+};
+
 // A page belongs to whoever removes it from the free set. The count of used pages only tells takers
 // where to try first: while the heap is compact it is the first free page, so thousands of takers
 // at once each get a place of their own from one addition, and the heap fills from the bottom.
+//
+// For each used page above the count there is a hole below it. So a taker that misses tries next
+// where a second counter points, which every free brings down to itself. When those holes run out
+// it tries at random above the count, and only then does it search.
 //
 // All members are called by one lane on its own.
 template <class Platform, class Source>
@@ -31,52 +51,97 @@ class page_pool {
     return used < all ? all - static_cast<u32>(used) : 0;
   }
 
+  [[nodiscard]] LANEMALLOC_INLINE bool has_been_nearly_full() const {
+    return Platform::load(&map_.header()->peak_pages, order::relaxed) > low_water(backed_pages());
+  }
+
   // The first of `count` pages in a row, or `no_page`.
   [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count) const {
-    const bool is_long = count > longest_guess;
-    u32 used = is_long ? 0 : add_used(count);
-    const u32 peak = Platform::load(&map_.header()->peak_pages, order::relaxed);
-    // Before the acquire, so that all these loads are in flight together.
-    const u32 backed = backed_pages();
-    const u32 end = top();
+    return take(count, {count <= longest_guess ? add_used(count) : 0, top()});
+  }
 
-    u32 first = used;
-    if (is_long || first + count > end || !claim(first, count)) first = search(used, count, end);
-    if (first != no_page) {
-      if (is_long) used = add_used(count);
-      note_use(used, count, peak, end, backed);
-    } else if (!is_long) {
-      subtract_used(count);
+  // Counts a slab's pages as used, and tries the counters' places if `is_welcome(backed_pages)`.
+  // review() has to follow, and then take() or forgo() unless it has got them.
+  //
+  // Whole grids wait for this, so it is one short loop: code that seldom runs is fetched slowly.
+  template <class Welcome>
+  [[nodiscard]] LANEMALLOC_INLINE page_guess try_guess(u32 count, Welcome is_welcome) const {
+    const u32 peak = Platform::load(&map_.header()->peak_pages, order::relaxed);
+    const u32 backed = backed_pages();
+    const u32 used = add_used(count);
+    // The acquire is last, so that all four are in flight together.
+    const u32 end = top();
+    if (used + count > end || passes_low_water(used, count, backed) || !is_welcome(backed)) {
+      return {used, end};
+    }
+
+    // A last try notes the peak, or leaves that to take(). So what would be a peak gets only that.
+    u32 tries_left = afresh(used + count > peak ? 0 : most_tries - 1);
+    LANEMALLOC_NO_UNROLL
+    for (u32 first = used;; --tries_left) {
+      const auto got = runs().claim_short(first, count);
+      const u32 to_review = got.needs_review ? first : no_page;
+      if (got.has_all) {
+        if (tries_left == 0) raise_peak(used + count);
+        return {used, end, first, to_review};
+      }
+      if (tries_left == 0 || got.needs_review || (first > used && !got.is_mostly_free)) {
+        return {used, end, tries_left == 0 ? page_guess::untried : no_page, to_review};
+      }
+      first = first == used || (first < used && got.is_mostly_free) ? next_hole(count) : used;
+      if (first >= used) first = somewhere_above(used, count, end);
+    }
+  }
+
+  LANEMALLOC_INLINE void review(u32 first, u32 count) const {
+    if (first != no_page) runs().review(first, count);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count, page_guess at) const {
+    const page_pool pool = *this;
+    keep_in_memory(pool, count, at);
+    const u32 first = pool.search(count, at);
+    if (first == no_page) {
+      if (count <= longest_guess) pool.forgo(count);
+    } else if (!at.is_tried()) {
+      keep_in_memory(first);
+      pool.note_use(count <= longest_guess ? at.used : pool.add_used(count), count);
     }
     return first;
   }
 
+  LANEMALLOC_INLINE void forgo(u32 count) const { subtract_used(count); }
+
   // Takes exactly these pages, if all are free.
   [[nodiscard]] LANEMALLOC_INLINE bool take_at(u32 first, u32 count) const {
-    if (first + count > top() || !looks_free(first, count) || !claim(first, count)) return false;
-    note_use(add_used(count), count, 0, top(), backed_pages());
+    if (first + count > top() || !runs().looks_free(first, count) || !runs().claim(first, count)) {
+      return false;
+    }
+    note_use(add_used(count), count);
     return true;
   }
 
   LANEMALLOC_INLINE void give_back(u32 first, u32 count) const {
-    insert(first, first + count);
+    runs().insert(first, first + count);
     subtract_used(count);
+    Platform::fetch_max(&map_.header()->hole_complement, ~first, order::relaxed);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_run(u32 count) const {
-    return find(0, count, top()) != no_page;
+    return runs().find(0, count, top()) != no_page;
   }
 
  private:
   // A longer run is found by looking first, and counted once it is taken. A wrong guess at one
   // would hide its pages from other takers, and send their own guesses astray, for a long time.
   static constexpr u32 longest_guess = 1024;
+  static constexpr u32 most_tries = 6;
 
-  [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> free_set() const {
-    return {map_, free_page_set};
+  [[nodiscard]] LANEMALLOC_INLINE free_runs<Platform> runs() const {
+    return free_runs<Platform>(map_);
   }
 
-  // A statistic and a hint: it orders nothing.
+  // The counters and figures here are statistics and hints: they order nothing.
   [[nodiscard]] LANEMALLOC_INLINE u32 add_used(u32 count) const {
     const u64 before = Platform::fetch_add(&map_.header()->used_pages, u64{count}, order::relaxed);
     return static_cast<u32>(lesser(before, u64{max_pages}));
@@ -84,86 +149,61 @@ class page_pool {
   LANEMALLOC_INLINE void subtract_used(u32 count) const {
     Platform::fetch_add(&map_.header()->used_pages, 0 - u64{count}, order::relaxed);
   }
-
-  // A hint too.
+  [[nodiscard]] LANEMALLOC_INLINE u32 next_hole(u32 count) const {
+    return ~Platform::fetch_add(&map_.header()->hole_complement, 0 - count, order::relaxed);
+  }
   [[nodiscard]] LANEMALLOC_INLINE u32 backed_pages() const {
     return Platform::load(&map_.header()->backed_pages, order::relaxed);
   }
-
-  LANEMALLOC_INLINE void note_use(u32 used, u32 count, u32 known_peak, u32 end, u32 backed) const {
-    if (const u32 now = lesser(used + count, end); now > known_peak) {
-      Platform::fetch_max(&map_.header()->peak_pages, now, order::relaxed);
-    }
-    const u32 low_water = backed - (backed / 16);
-    if (used <= low_water && low_water < used + count) {
-      const u32 frontier = Platform::load(&map_.header()->frontier, order::relaxed);
-      Source(map_.header()->source_state).anticipate(frontier + 1);
-    }
+  LANEMALLOC_INLINE void raise_peak(u32 pages) const {
+    Platform::fetch_max(&map_.header()->peak_pages, pages, order::relaxed);
   }
 
-  LANEMALLOC_INLINE void insert(u32 first, u32 end) const {
-    LANEMALLOC_NO_UNROLL
-    for (; first < end; first = (first | 63) + 1)
-      free_set().insert(first / 64, page_span(first, end));
+  // Whole runs away from `used`, within the range that search() keeps to.
+  LANEMALLOC_INLINE static u32 somewhere_above(u32 used, u32 count, u32 end) {
+    const u32 room = lesser(lesser(afresh(used) / 4, afresh(end) - used), 1U << 20);
+    return used + (count * dice(Platform::entropy()).roll(small_quotient(room, afresh(count))));
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE bool looks_free(u32 first, u32 count) const {
-    LANEMALLOC_NO_UNROLL
-    for (u32 next = first; next < first + count; next = (next | 63) + 1) {
-      if ((page_span(next, first + count) & ~free_set().members(next / 64)) != 0) return false;
-    }
-    return true;
+  LANEMALLOC_INLINE static u32 low_water(u32 backed) { return backed - (backed / 16); }
+  LANEMALLOC_INLINE static bool passes_low_water(u32 used, u32 count, u32 backed) {
+    return low_water(backed) - used < count;
   }
 
-  // All of the pages or none.
-  [[nodiscard]] LANEMALLOC_INLINE bool claim(u32 first, u32 count) const {
-    LANEMALLOC_NO_UNROLL
-    for (u32 next = first; next < first + count; next = (next | 63) + 1) {
-      const u64 wanted = page_span(next, first + count);
-      const u64 got = free_set().remove(next / 64, wanted);
-      if (got == wanted) continue;
-      if (got != 0) free_set().insert(next / 64, got);
-      insert(first, next);
-      return false;
+  LANEMALLOC_INLINE void note_use(u32 used, u32 count) const {
+    control& header = *map_.header();
+    const u32 backed = backed_pages();
+    const u32 peak = Platform::load(&header.peak_pages, order::relaxed);
+    const u32 now = lesser(used + count, Platform::load(&header.top, order::relaxed));
+    if (now > peak) raise_peak(now);
+    if (passes_low_water(used, count, backed)) {
+      Source(header.source_state).anticipate(Platform::load(&header.frontier, order::relaxed) + 1);
     }
-    return true;
   }
 
   // Ends, because a turn is repeated only if another taker has claimed a page meanwhile.
-  [[nodiscard]] LANEMALLOC_INLINE u32 search(u32 used, u32 count, u32 end) const {
-    dice random(Platform::entropy());
-    // A fifth of this range is free, which is room enough for takers to miss each other; and
-    // staying within it keeps the heap compact. Starts are whole runs away from the guess, so that
-    // runs of one length leave no gaps between them.
-    u32 from = (used % count) + (count * random.roll(lesser(used + (used / 4), end) / count));
-    for (u32 spread = 1;;) {
-      const u32 first = find(from, count, end);
-      if (first == no_page || claim(first, count)) return first;
-      // Another taker found the same place: move apart, further each time.
-      spread = lesser(spread * 4, end / count);
-      from = first + (count * random.roll(spread));
-    }
-  }
-
-  // The first place at or after `from` where `count` pages looked free, or else the first at all.
-  [[nodiscard]] LANEMALLOC_INLINE u32 find(u32 from, u32 count, u32 end) const {
-    u32 carried = 0;  // free pages that end where this group begins
-    for (u32 next = from;;) {
-      if (next >= end) {
-        if (from == 0) return no_page;
-        from = next = carried = 0;
-        continue;
+  [[nodiscard]] LANEMALLOC_INLINE u32 search(const u32& count, const page_guess& at) const {
+    const bool tries_guess = !at.is_tried() && count <= longest_guess && at.used + count <= at.top;
+    u32 first = tries_guess ? at.used : no_page;
+    u32 spread = 0;
+    keep_in_memory(first, spread);
+    LANEMALLOC_NO_UNROLL
+    while (first == no_page || !runs().claim(first, count)) {
+      // A fifth of this range is free, which is room enough for takers to miss each other; and
+      // staying within it keeps the heap compact. Starts are whole runs away from the guess, so
+      // that runs of one length leave no gaps between them.
+      u32 from = at.used % count;
+      u32 starts = lesser(at.used + (at.used / 4), at.top) / count;
+      if (spread != 0) {
+        // Another taker found the same place: move apart, further each time.
+        from = first;
+        starts = lesser(spread, at.top / count);
       }
-      const u32 group = next / 64;
-      const u64 bits = free_set().members(group) & page_span(next, end);
-      const u32 leading = ~bits == 0 ? 64 : lowest_bit(~bits);
-      if (carried + leading >= count) return (group * 64) - carried;
-      if (const u64 starts = count < 64 ? run_starts(bits, count) : 0; starts != 0) {
-        return (group * 64) + lowest_bit(starts);
-      }
-      carried = leading == 64 ? carried + 64 : 63 - highest_bit(~bits);
-      next = 64 * (bits == 0 ? free_set().next_group(group + 1, groups_for(end)) : group + 1);
+      spread = 4 * (spread == 0 ? 1 : starts);
+      first = runs().find(from + (count * dice(Platform::entropy()).roll(starts)), count, at.top);
+      if (first == no_page) break;
     }
+    return first;
   }
 
   heap_map map_;

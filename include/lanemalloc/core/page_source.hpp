@@ -4,11 +4,12 @@
 //   explicit Source(void* state);                      `state` is the control block's source_state
 //   supply request(u32 least_pages, u32 wanted_pages); asks for that many in all, and waits
 //   void anticipate(u32 pages);                        the same as a hint, with no waiting
+//   bool has_mapped(u32 pages) const;                  whether a request would get them at once
 //   void release(extent pages);                        gives back pages that nothing will touch
 //   u64 patience_ns() const;                           how long `request` and `release` may take
 //
-// `request` and `release` are called only under the relief lock. The source also carries the heap's
-// reports (core/report.hpp), which have to outlive a kernel that faults:
+// `request`, `has_mapped` and `release` are called only under the relief lock. The source also
+// carries the heap's reports (core/report.hpp), which have to outlive a kernel that faults:
 //
 //   void publish(const exhaustion& figures);           by one lane at a time
 //   void after_failure();                              once they are out; may end the kernel
@@ -20,8 +21,9 @@
 namespace lanemalloc::detail {
 
 struct supply {
-  u32 mapped_pages;  // all pages below this can be used, and so can their groups
-  bool is_final;     // a smaller request would have got no more
+  u32 mapped_pages;   // all pages below this can be used, and so can their groups
+  u32 ceiling_pages;  // the most that it may map, as things stand
+  bool is_final;      // a smaller request would have got no more
 };
 
 struct extent {

@@ -1,6 +1,7 @@
 // The word that says what a page is used for.
 #pragma once
 
+#include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/size_class.hpp>
 
@@ -51,6 +52,19 @@ class page_state {
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 capacity() const { return low() >> 16; }
   // In the lowest bits, so that adding to the word takes blocks and subtracting gives them back.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 taken() const { return low() & 0xffff; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_full() const { return taken() == capacity(); }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_roomy() const {
+    return 2 * taken() <= capacity();
+  }
+  // Whether giving back `count` ends the slab's being full, or makes it roomy or empty. A
+  // difference from a mark above the count wraps around.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool passes_a_mark(u32 count) const {
+    const u32 to_roomy = taken() - (capacity() / 2) - 1;
+    return lesser(lesser(taken() - capacity(), to_roomy), taken() - 1) < count;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr page_state less(u32 count) const {
+    return page_state((u64{high()} << 32) | (low() - count));
+  }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_slab_of(size_class of) const {
     return kind() == page_kind::slab && block_class().index() == of.index();
   }

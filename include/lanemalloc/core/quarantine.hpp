@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -61,18 +62,24 @@ class quarantine {
   template <class Leave>
   [[nodiscard]] LANEMALLOC_INLINE bool drain(wave<Platform> lanes, Leave leave) const {
     bool found = false;
+    u32 tier = 0;
+    u32 done = 0;
+    keep_in_memory(*this, lanes, found, tier, done);
     LANEMALLOC_NO_UNROLL
-    for (u32 tier = 0; tier < quarantine_tiers; ++tier) {
+    while (tier < quarantine_tiers) {
       const u32 step = lesser(lanes.size(), quarantine_places(tier));
       // Others go on admitting, so this stops after one lap.
-      LANEMALLOC_NO_UNROLL
-      for (u32 done = 0; done < quarantine_places(tier); done += step) {
-        const u64 first = lanes.from_leader(lanes.leads() ? next_to_drain(tier, step) : 0);
-        if (first == nothing) break;
-        found = true;
-        lanes.sync();
-        leave(lanes.rank() < step ? exchange(tier, first + lanes.rank(), 0) : 0);
+      const bool asks = lanes.leads() && done < quarantine_places(tier);
+      const u64 first = lanes.from_leader(asks ? next_to_drain(tier, step) : nothing);
+      if (first == nothing) {
+        ++tier;
+        done = 0;
+        continue;
       }
+      found = true;
+      done += step;
+      lanes.sync();
+      leave(lanes.rank() < step ? exchange(tier, first + lanes.rank(), 0) : 0);
     }
     return found;
   }

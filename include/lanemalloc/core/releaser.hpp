@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/block_bitmap.hpp>
 #include <lanemalloc/core/block_place.hpp>
 #include <lanemalloc/core/guard.hpp>
@@ -10,69 +11,107 @@
 #include <lanemalloc/core/quarantine.hpp>
 #include <lanemalloc/core/run_pool.hpp>
 #include <lanemalloc/core/slab_pool.hpp>
-#include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
 
-// Nothing here is called through `far`, which would cost a kernel that only frees all the registers
-// of one that allocates.
 template <class Platform, class Source>
 class releaser {
  public:
   // By any set of active lanes. An address that is not a live block of this heap is reported, and
   // otherwise left alone.
   LANEMALLOC_INLINE static void deallocate(heap_handle heap, void* block) {
-    const heap_map map = heap.map();
-    if (heap.is_checked()) block = hold_back(map, wave<Platform>::active(map.key()), block);
-    if (block == nullptr) return;
-
     const auto active = Platform::active_lanes();
-    const block_finder<Platform> finder(map, block);
-    const bool was_live = is_one_lane(active)
-                              ? release(map, wave<solo<Platform>>::active(), finder)
-                              : release(map, wave<Platform>::among(active, map.key()), finder);
-    if (!was_live) report(map, block);
+    if (all_of(is_one_lane(active), !heap.is_checked(), block != nullptr)) {
+      release_alone(heap.unchecked_map(), block);
+      return;
+    }
+
+    const heap_map map = heap.map();
+    if (heap.is_checked()) block = hold_back(map, wave<Platform>::among(active, map.key()), block);
+    const auto lanes = wave<Platform>::among(active, block == nullptr ? no_heap : map.key());
+    if (block != nullptr) finish(map, block, release(map, lanes, block));
+    // What any of these lanes does next must find the memory free. And those with nothing to free
+    // would stay ahead of the others for the rest of the kernel.
+    Platform::sync(active);
   }
 
   // Frees the blocks that a checked heap is holding back, and says whether there were any.
-  [[nodiscard]] LANEMALLOC_INLINE static bool drain_quarantine(heap_map map, wave<Platform> lanes) {
-    return quarantine<Platform>(map).drain(lanes, [map, lanes](u64 block) {
-      void* const leaving = guard<Platform, Source>(map).discharge(lanes, block);
-      release(map, lanes, block_finder<Platform>(map, leaving));
+  [[nodiscard]] LANEMALLOC_INLINE static bool drain_quarantine(const heap_map& map,
+                                                               const wave<Platform>& lanes) {
+    keep_in_memory(map, lanes);
+    return quarantine<Platform>(map).drain(lanes, [&](u64 block) {
+      void* const leaving = guard<Platform, Source>::discharge(map, lanes, block);
+      release_held(map, lanes, leaving);
     });
   }
 
  private:
+  // What a lane's own address turned out to be. A block of a slab is freed on the way.
+  enum class finding : unsigned char { freed, run, nothing };
+
+  static constexpr u32 no_heap = 0;  // the key of the first mebibyte of the address space
+
   LANEMALLOC_OUTLINE static void* hold_back(heap_map map, wave<Platform> lanes, void* block) {
     return guard<Platform, Source>(map).exchange(lanes, block);
   }
 
-  LANEMALLOC_OUTLINE static void report(heap_map map, const void* address) {
-    const mistake_log<Platform, Source> log(map);
-    log.note(log.diagnose(address), Platform::identity());
+  LANEMALLOC_OUTLINE static void release_held(heap_map map, wave<Platform> lanes, void* block) {
+    keep_in_memory(map, lanes, block);
+    if (release(map, lanes, block) == finding::run) (void)release_run(map, block);
+    lanes.sync();
   }
 
-  // Whether the lane's own address was a live block.
-  template <class Lanes>
-  LANEMALLOC_INLINE static bool release(heap_map map, wave<Lanes> lanes,
-                                        const block_finder<Platform>& finder) {
+  LANEMALLOC_INLINE static void finish(heap_map map, const void* address, finding found) {
+    if (found != finding::freed) release_other(map, address, found == finding::run);
+  }
+
+  // A slab may have given way to a run since the first look, so that look decides.
+  LANEMALLOC_OUTLINE static void release_other(heap_map map, const void* address, bool was_run) {
+    keep_in_memory(map, address);
+    if (was_run && release_run(map, address)) return;
+    using log = mistake_log<Platform, Source>;
+    const mistake made = log(map).diagnose(address);
+    log::note(map, made);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE static bool release_run(heap_map map, const void* address) {
+    const block_place place = block_finder<Platform>(map, address).place();
+    return place.is_run() && run_pool<Platform, Source>(map).give_back(place.page, place.state);
+  }
+
+  LANEMALLOC_INLINE static finding unless_freed(const slab_place& place) {
+    return place.state.kind() == page_kind::run ? finding::run : finding::nothing;
+  }
+
+  LANEMALLOC_INLINE static void release_alone(heap_map map, const void* block) {
+    const slab_place place = find_and_fence(block_finder<Platform>(map, block));
+    if (place.is_block && block_bitmap<Platform>(map).release_one(place.slab, place.index)) {
+      slab_pool<Platform, Source>(map).give_back({place.slab, 1});
+    } else {
+      finish(map, block, unless_freed(place));
+    }
+  }
+
+  LANEMALLOC_INLINE static finding release(heap_map map, wave<Platform> lanes, const void* block) {
+    const block_finder<Platform> finder(map, block);
     // One lane frees for several, so its fence has to cover what they all wrote.
     lanes.sync();
-    Platform::release_fence();
-    const block_place place = finder.place();
-
+    const slab_place place = find_and_fence(finder);
     const auto released =
-        block_bitmap<Lanes>(map).release(lanes, place.is_in_slab(), place.page, place.index);
+        block_bitmap<Platform>(map).release(lanes, place.is_block, place.slab, place.index);
+    const finding found = released.was_live ? finding::freed : unless_freed(place);
     if (released.freed != 0) {
-      slab_pool<Platform, Source>(map).give_back({place.page, released.freed});
+      slab_pool<Platform, Source>(map).give_back({place.slab, released.freed});
     }
-    const bool was_live =
-        released.was_live ||
-        (place.is_run() && run_pool<Platform, Source>(map).give_back(place.page, place.state));
-    // What any of these lanes does next must find the memory free.
-    lanes.sync();
-    return was_live;
+    return found;
+  }
+
+  // The load and the fence are in flight together.
+  LANEMALLOC_INLINE static slab_place find_and_fence(const block_finder<Platform>& finder) {
+    const page_state use = finder.page_use();
+    Platform::release_fence();
+    return finder.in_slab(use);
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/backing.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_pool.hpp>
@@ -17,7 +18,7 @@ namespace lanemalloc::detail {
 // Only waves that found no memory come here; all others go on allocating and freeing meanwhile. The
 // wave that gets the lock makes a whole pass before it returns, so nobody waits for one that has
 // yet to be scheduled.
-template <class Platform, class Source, class Dealer>
+template <class Platform, class Source, class Sweep>
 class relief {
  public:
   LANEMALLOC_INLINE explicit relief(heap_map map) : map_(map) {}
@@ -27,10 +28,15 @@ class relief {
   // seems to be room.
   [[nodiscard]] LANEMALLOC_INLINE verdict obtain(wave<Platform> lanes, u32 run, u64 bytes,
                                                  bool insist) const {
+    keep_in_memory(*this, lanes, run, bytes, insist);
     if (lanes.leads()) add_waiting(bytes);
     relief_state seen = lock_or_await(lanes);
     const bool holds_lock = !seen.is_locked();
-    if (holds_lock) seen = seen.after(pass(lanes, run, insist));
+    keep_in_memory(seen, holds_lock);
+    if (holds_lock) {
+      const verdict outcome = pass(lanes, run, insist);
+      seen = seen.after(outcome);
+    }
     lanes.sync();
     if (lanes.leads()) {
       add_waiting(0 - bytes);
@@ -55,6 +61,11 @@ class relief {
   }
 
  private:
+  struct growth {
+    u32 end;            // of the pages to adopt, or 0
+    u32 refused_pages;  // the length from which runs are refused, or 0
+  };
+
   // Pages are adopted in steps, so that a huge reserve does not stall the first request.
   static constexpr u32 least_adoption = 512;
   static constexpr u32 most_tries = 4096;
@@ -103,6 +114,17 @@ class relief {
     return relief_state(no_pass, {1, false}).word();
   }
 
+  // Whether the source has answered the hint of a heap that was nearly full.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_mapped_ahead(const wave<Platform>& lanes,
+                                                       const u32& run) const {
+    bool has_answered = false;
+    if (lanes.leads() && pages().has_been_nearly_full()) {
+      const u32 end = end_of_new_run(map_, run);
+      has_answered = source().has_mapped(end);
+    }
+    return lanes.any(has_answered);
+  }
+
   // The first wave to run short is ahead of the crowd. Letting it gather makes one growth of many.
   [[nodiscard]] LANEMALLOC_INLINE u32 gather_demand() const {
     u64 bytes = add_waiting(0);
@@ -116,44 +138,66 @@ class relief {
     return static_cast<u32>(lesser(pages_for(bytes), u64{max_pages}));
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE verdict pass(wave<Platform> lanes, u32 run, bool insist) const {
+  [[nodiscard]] LANEMALLOC_INLINE verdict pass(const wave<Platform>& lanes, const u32& run,
+                                               const bool& insist) const {
     const u32 demand = lanes.from_leader(lanes.leads() ? gather_demand() : 0);
     verdict outcome;
+    bool has_reclaimed = false;
+    keep_in_memory(demand, outcome, has_reclaimed);
     // Reclaiming comes before growth if idle slabs may be all that splits the free pages, and
     // otherwise after a refusal.
     LANEMALLOC_NO_UNROLL
-    for (bool has_reclaimed = false;; has_reclaimed = true) {
+    for (;; has_reclaimed = true) {
       const u32 spare = lanes.from_leader(lanes.leads() ? pages().free_pages() : 0);
-      const bool has_run = lanes.any(lanes.leads() && pages().has_run(run));
-      if (has_run && spare >= demand && !insist) return outcome;
+      const bool sees_run = lanes.leads() && pages().has_run(run);
+      const bool has_run = lanes.any(sees_run);
+      keep_in_memory(spare, has_run);
+      // Takers collide in a heap that only just has enough, so it adopts what is there already.
+      if (has_run && spare >= demand && !insist && !is_mapped_ahead(lanes, run)) return outcome;
       if (has_run || spare < run || has_reclaimed) {
-        outcome.refused_pages = grow(lanes, run, demand > spare ? demand - spare : 0);
+        outcome.refused_pages = grow(lanes, run, demand - lesser(demand, spare));
         if (outcome.refused_pages == 0 || has_reclaimed) return outcome;
       }
-      outcome.reclaimed = Dealer(map_).reclaim(lanes);
+      outcome.reclaimed = Sweep::reclaim(map_, lanes);
       if (outcome.refused_pages != 0) return outcome;
     }
   }
 
   // Returns 0, or the length from which runs are refused.
-  [[nodiscard]] LANEMALLOC_INLINE u32 grow(wave<Platform> lanes, u32 run, u32 shortfall) const {
-    const backing<Platform> memory(map_);
-    u32 adopted_end = 0;
-    u32 refused_pages = 0;
-    if (lanes.leads()) {
-      const u32 frontier = memory.frontier();
-      const u32 least = memory.end_of_new_run(run);
-      const u32 wanted = greater(least, frontier + shortfall);
-      const supply got = source().request(least, wanted);
-      // Pages that fall short of this run are adopted too: they may serve its last resort.
-      const u32 end =
-          lesser(got.mapped_pages, greater(wanted, frontier + greater(frontier, least_adoption)));
-      if (end > frontier) adopted_end = end;
-      if (end < least) refused_pages = got.is_final && adopted_end == 0 ? 1 : run;
-    }
-    adopted_end = lanes.from_leader(adopted_end);
-    if (adopted_end != 0) memory.adopt(lanes, adopted_end);
-    return lanes.from_leader(refused_pages);
+  [[nodiscard]] LANEMALLOC_INLINE u32 grow(const wave<Platform>& lanes, u32 run,
+                                           u32 shortfall) const {
+    growth got{};
+    if (lanes.leads()) got = ask_source(map_, run, shortfall);
+    const u32 refused_pages = lanes.from_leader(got.refused_pages);
+    const u32 end = lanes.from_leader(got.end);
+    keep_in_memory(refused_pages);
+    if (end != 0) backing<Platform>::adopt(map_, lanes, end);
+    return refused_pages;
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE static growth ask_source(const heap_map& map, u32 run,
+                                                           u32 shortfall) {
+    const backing<Platform> memory(map);
+    keep_in_memory(memory, run, shortfall);
+    const u32 least = end_of_new_run(map, run);
+    const u32 wanted = greater(least, memory.frontier() + shortfall);
+    keep_in_memory(least, wanted);
+    const supply got = request(map, least, wanted);
+    // A hint, which orders nothing.
+    Platform::store(&map.header()->ceiling_pages, got.ceiling_pages, order::relaxed);
+    // Pages that fall short of this run are adopted too: they may serve its last resort.
+    const u32 frontier = memory.frontier();
+    const u32 end =
+        lesser(got.mapped_pages, greater(wanted, frontier + greater(frontier, least_adoption)));
+    const u32 refused_pages = got.is_final && end <= frontier ? 1 : run;
+    return {end > frontier ? end : 0, end < least ? refused_pages : 0};
+  }
+
+  [[nodiscard]] LANEMALLOC_OUTLINE static u32 end_of_new_run(heap_map map, u32 run) {
+    return backing<Platform>(map).end_of_new_run(run);
+  }
+  [[nodiscard]] LANEMALLOC_OUTLINE static supply request(heap_map map, u32 least, u32 wanted) {
+    return relief(map).source().request(least, wanted);
   }
 
   heap_map map_;

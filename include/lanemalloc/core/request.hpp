@@ -9,7 +9,6 @@
 
 namespace lanemalloc::detail {
 
-// One word, since it stays in a register all through malloc.
 class request {
  public:
   // Asks for nothing.
@@ -38,9 +37,8 @@ class request {
   }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_run() const { return (word_ & run_flag) != 0; }
 
-  // Some valid class, whatever the request.
   [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
-    return size_class(is_block() ? word_ & 0xff : 0);
+    return size_class(word_ & 0xff);
   }
   // The class that a block was first asked in, before any last resort.
   [[nodiscard]] LANEMALLOC_INLINE constexpr size_class own_class() const {

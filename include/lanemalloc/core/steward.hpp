@@ -5,8 +5,8 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/core/backing.hpp>
 #include <lanemalloc/core/bulk.hpp>
-#include <lanemalloc/core/dealer.hpp>
 #include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/offer_sweep.hpp>
 #include <lanemalloc/core/page_set.hpp>
 #include <lanemalloc/core/page_source.hpp>
 #include <lanemalloc/core/quarantine.hpp>
@@ -28,12 +28,12 @@ class steward {
   // ceasing to offer them. It is taken for each piece, so that waves that are short wait for only
   // one.
   LANEMALLOC_INLINE void trim(wave<Platform> lanes, const extent* pieces, u32 count) const {
-    using dealer_type = dealer<Platform, Source, OffersInUse>;
+    using sweep = offer_sweep<Platform, Source, OffersInUse>;
     if (map_.is_checked()) (void)releaser<Platform, Source>::drain_quarantine(map_, lanes);
-    const relief<Platform, Source, dealer_type> lock(map_);
+    const relief<Platform, Source, sweep> lock(map_);
     for (u32 index = 0; index < count; ++index) {
       const bool ran = lock.exclusively(lanes, [&] {
-        if (index == 0) (void)dealer_type(map_).reclaim(lanes);
+        if (index == 0) (void)sweep::reclaim(map_, lanes);
         if (lanes.leads() && backing<Platform>(map_).vacate(pieces[index])) {
           Source(map_.header()->source_state).release(pieces[index]);
         }

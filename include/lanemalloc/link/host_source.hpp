@@ -23,12 +23,13 @@ class host_source {
     // After one full wait, requests fail at once until the host has caught up.
     if (link_->unanswered != silence::none && has_caught_up()) link_->unanswered = silence::none;
     // The ledger may still offer pages that the host is about to unmap.
-    if (link_->unanswered == silence::release) return {0, true};
+    if (link_->unanswered == silence::release) return {0, ceiling_pages(), true};
     if (link_->unanswered == silence::none && is_worth_asking(least_pages)) {
       call(link_opcode::grow, growth_request{least_pages, wanted_pages}, silence::growth);
     }
     const u32 mapped = mapped_pages();
-    return {mapped, link_->unanswered != silence::none || mapped >= ceiling_pages()};
+    const u32 ceiling = ceiling_pages();
+    return {mapped, ceiling, link_->unanswered != silence::none || mapped >= ceiling};
   }
 
   // If it is not sent, the pages stay mapped, and are adopted again as any others.
@@ -42,6 +43,10 @@ class host_source {
     // With every port busy the host has been asked already.
     (void)port().post(wave<solo<Platform>>::active(), static_cast<u32>(link_opcode::grow),
                       growth_request{pages, pages, true}, 0);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE bool has_mapped(u32 pages) const {
+    return link_->unanswered == silence::none && pages <= mapped_pages();
   }
 
   [[nodiscard]] LANEMALLOC_INLINE u64 patience_ns() const { return link_->patience_ns; }
@@ -72,8 +77,8 @@ class host_source {
   LANEMALLOC_INLINE void describe(const mistake& made, u32 ordinal,
                                   const thread_identity& by) const {
     mistake_record& record = link_->box->notices.mistakes[static_cast<u32>(made.kind)][ordinal];
-    record.made = made;
     record.by = by;
+    record.made = made;
     // Pairs with the host's acquire of the record.
     Platform::store(&record.is_ready, 1U, order::release, scope::system);
   }

@@ -84,7 +84,7 @@ struct nvptx_platform {
   }
   LANEMALLOC_INLINE static u32 lane() {
     u32 index = 0;
-    asm("mov.u32 %0, %%laneid;" : "=r"(index));
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(index));
     return index;
   }
   LANEMALLOC_INLINE static mask ballot(mask lanes, bool vote) {
@@ -162,6 +162,7 @@ struct nvptx_platform {
 
   template <class T>
   LANEMALLOC_INLINE static T fetch_add(T* word, T value, order how) {
+    if (how == order::relaxed) word += zero_of_own();
     LANEMALLOC_PTX_UPDATE("add.u", "%0, [word], %2", value, value);
   }
   template <class T>
@@ -216,6 +217,15 @@ struct nvptx_platform {
     return own;
   }
   LANEMALLOC_INLINE static void trap() { asm volatile("trap;"); }
+
+ private:
+  // Zero, which the assembler cannot tell is the same in every lane. It would otherwise gather the
+  // lanes' additions to one word with votes and shuffles, where the caller has done that already.
+  LANEMALLOC_INLINE static u32 zero_of_own() {
+    mask below = 0;
+    asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
+    return below >> 31;
+  }
 };
 // NOLINTEND(misc-const-correctness,bugprone-branch-clone)
 

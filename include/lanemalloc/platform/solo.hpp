@@ -21,4 +21,9 @@ struct solo : Platform {
   LANEMALLOC_INLINE static void sync(mask /*lanes*/) {}
 };
 
+template <class Platform>
+inline constexpr bool is_solo_platform = false;
+template <class Platform>
+inline constexpr bool is_solo_platform<solo<Platform>> = true;
+
 }  // namespace lanemalloc::detail

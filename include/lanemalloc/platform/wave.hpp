@@ -7,6 +7,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/platform/solo.hpp>
 
 namespace lanemalloc::detail {
 
@@ -19,6 +20,7 @@ template <class Platform>
 class wave {
  public:
   using mask = typename Platform::mask;
+  static constexpr bool is_solo = is_solo_platform<Platform>;
 
   // The active lanes that pass the same key. Which are active depends on where the question is
   // asked, so this may not be a call.
@@ -37,12 +39,17 @@ class wave {
   LANEMALLOC_INLINE static mask up_to_own_bit() { return (own_bit() << 1) - 1; }
   // How many lanes of `group` come before the caller.
   LANEMALLOC_INLINE static u32 rank_in(mask group) { return count_bits(group & (own_bit() - 1)); }
+  LANEMALLOC_INLINE static u32 last_in(mask group) { return is_solo ? 0 : highest_bit(group); }
+  LANEMALLOC_INLINE static bool is_first_in(mask group) { return (group & (own_bit() - 1)) == 0; }
 
   // The same lanes on the platform itself, which differs only for a `solo` one.
   [[nodiscard]] LANEMALLOC_INLINE auto whole() const {
     using whole_wave = wave<typename Platform::whole>;
-    return whole_wave(size() == 1 ? whole_wave::own_bit() : lanes_);
+    return whole_wave(is_solo ? whole_wave::own_bit() : lanes_);
   }
+
+  // Those of the lanes that vote for it, which then go on by themselves.
+  [[nodiscard]] LANEMALLOC_INLINE wave where(bool vote) const { return wave(ballot(vote)); }
 
   [[nodiscard]] LANEMALLOC_INLINE mask lanes() const { return lanes_; }
   [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return count_bits(lanes_); }
@@ -56,6 +63,13 @@ class wave {
   [[nodiscard]] LANEMALLOC_INLINE bool any(bool vote) const { return ballot(vote) != 0; }
   [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key) const {
     return Platform::match(lanes_, key) & lanes_;
+  }
+  // Cuts the caller's `group` before each lane that `starts`, and returns the caller's part.
+  [[nodiscard]] LANEMALLOC_INLINE mask run_within(mask group, bool starts) const {
+    if (is_solo) return group;
+    const mask cuts = ballot(starts) & group;
+    const mask later = cuts & ~up_to_own_bit();
+    return group & (later - 1) & ~later & (~mask{0} << highest_bit((cuts ^ later) | 1));
   }
   LANEMALLOC_INLINE void sync() const { Platform::sync(lanes_); }
 
