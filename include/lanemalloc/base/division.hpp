@@ -18,10 +18,19 @@ LANEMALLOC_INLINE float reciprocal(u32 value) {
 }
 
 // Exact up to a dividend of 2^20: the half keeps the product at least 1 / (2 * divisor) from a
-// whole number, and the error is under half of that.
+// whole number, and the error is under half of that. A divisor of zero gives some number.
 LANEMALLOC_INLINE u32 small_quotient(u32 dividend, u32 divisor) {
-  // NOLINTNEXTLINE(bugprone-incorrect-roundings): this rounds down, and the half is a margin
-  return static_cast<u32>((static_cast<float>(dividend) + 0.5F) * reciprocal(divisor));
+  const float margined = static_cast<float>(dividend) + 0.5F;
+#ifdef LANEMALLOC_NVPTX
+  // Adding 2^23 and rounding down leaves the whole part in the low bits, sooner than a conversion.
+  u32 bits = 0;  // NOLINT(misc-const-correctness): the check does not see into asm
+  asm("{ .reg .f32 sum; fma.rm.f32 sum, %1, %2, 0f4B000000; mov.b32 %0, sum; }"
+      : "=r"(bits)
+      : "f"(margined), "f"(reciprocal(divisor)));
+  return bits % (1U << 23);
+#else
+  return static_cast<u32>(margined * reciprocal(divisor == 0 ? 1 : divisor));
+#endif
 }
 
 // 2^32 / parts for a power of two, and otherwise a trifle less. Needs at least two parts.

@@ -50,7 +50,7 @@ class allocator {
   static constexpr u32 largest_common_bytes = page_bytes / 16 * 15;
 
   LANEMALLOC_INLINE static size_class class_for(u32 bytes) {
-    return size_class::of(greater(afresh(bytes), 1U));
+    return size_class::of(afresh(greater(bytes, 1U)));
   }
 
   // A lone lane has little to do and only latency to lose, so this much is inlined for it.

@@ -68,11 +68,16 @@ class block_finder {
       distance = use.distance();
       use = state_of(page_ - distance);
     }
+    return in_slab_at(use, distance);
+  }
+
+  // For the state of the page that is `distance` below the address's own.
+  [[nodiscard]] LANEMALLOC_INLINE slab_place in_slab_at(page_state first, u32 distance) const {
     const u32 within = within_ + (distance * page_bytes);
-    const u32 index = small_quotient(within, greater(use.block_bytes(), 1U));
-    const bool starts_block = index * use.block_bytes() == within;
-    return {use, page_ - distance, index,
-            all_of(starts_block, index < use.capacity(), use.kind() == page_kind::slab)};
+    const u32 index = small_quotient(within, first.block_bytes());
+    const bool starts_block = index * first.block_bytes() == within;
+    return {first, page_ - distance, index,
+            all_of(starts_block, index < first.capacity(), first.kind() == page_kind::slab)};
   }
 
  private:

@@ -85,19 +85,31 @@ class releaser {
   }
 
   LANEMALLOC_INLINE static void release_alone(heap_map map, const void* block) {
-    const slab_place place = find_and_fence(block_finder<Platform>(map, block));
-    if (place.is_block && block_bitmap<Platform>(map).release_one(place.slab, place.index)) {
-      slab_pool<Platform, Source>(map).give_back({place.slab, 1});
-    } else {
-      finish(map, block, unless_freed(place));
+    const block_finder<Platform> finder(map, block);
+    const page_state use = look_and_fence(finder);
+    // Most blocks are in their slab's first page, and should not wait for the test for a later one.
+    slab_place place = finder.in_slab_at(use, 0);
+    if (release_if_live(map, place)) return;
+    if (use.kind() == page_kind::slab_tail) {
+      place = finder.in_slab(use);
+      if (release_if_live(map, place)) return;
     }
+    finish(map, block, unless_freed(place));
+  }
+
+  LANEMALLOC_INLINE static bool release_if_live(heap_map map, const slab_place& place) {
+    if (!place.is_block || !block_bitmap<Platform>(map).release_one(place.slab, place.index)) {
+      return false;
+    }
+    slab_pool<Platform, Source>(map).give_back({place.slab, 1});
+    return true;
   }
 
   LANEMALLOC_INLINE static finding release(heap_map map, wave<Platform> lanes, const void* block) {
     const block_finder<Platform> finder(map, block);
     // One lane frees for several, so its fence has to cover what they all wrote.
     lanes.sync();
-    const slab_place place = find_and_fence(finder);
+    const slab_place place = finder.in_slab(look_and_fence(finder));
     const auto released =
         block_bitmap<Platform>(map).release(lanes, place.is_block, place.slab, place.index);
     const finding found = released.was_live ? finding::freed : unless_freed(place);
@@ -108,10 +120,10 @@ class releaser {
   }
 
   // The load and the fence are in flight together.
-  LANEMALLOC_INLINE static slab_place find_and_fence(const block_finder<Platform>& finder) {
+  LANEMALLOC_INLINE static page_state look_and_fence(const block_finder<Platform>& finder) {
     const page_state use = finder.page_use();
     Platform::release_fence();
-    return finder.in_slab(use);
+    return use;
   }
 };
 
