@@ -5,9 +5,9 @@ def refuse($why): "\($why)\n" | halt_error(1);
 
 # {number, text} for each line that is not blank. Needs --raw-input.
 def lines:
-  [inputs]
+  [inputs | rtrimstr("\r") | splits("\r")]
   | to_entries[]
-  | {number: (.key + 1), text: (.value | ltrimstr("\ufeff") | rtrimstr("\r"))}
+  | {number: (.key + 1), text: (.value | ltrimstr("\ufeff"))}
   | select(.text | test("\\S"));
 
 # gnuplot's reader of data files takes quotes and backslashes for syntax.

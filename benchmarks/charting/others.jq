@@ -4,9 +4,18 @@ include "input";
 # draw.gnuplot has a colour for each.
 def most_series: 4;
 
+# A spreadsheet may quote its cells and save empty columns around them. All spaces look alike in the
+# chart, so they must not tell two allocators apart.
+def fields:
+  def tidy: gsub("\\p{Zs}+"; " ") | ltrimstr(" ") | rtrimstr(" ");
+  . / "\t"
+  | map(tidy | sub("^\"(?<cell>.*)\"$"; .cell) | tidy)
+  | until(.[0] != ""; .[1:])
+  | until(.[-1] != ""; .[:-1]);
+
 def bar:
   .number as $line
-  | (.text / "\t" | map(gsub("^ +| +$"; ""))) as $fields
+  | .fields as $fields
   | $fields as [$series, $workload, $value]
   | if ($fields | length) != 3 then refuse("line \($line) is not three fields with tabs between")
     elif ($fields | all(is_name) | not) then
@@ -22,7 +31,7 @@ def bar:
     else refuse("line \($line): \($value) is not a time in microseconds, such as 1250.5")
     end;
 
-[lines | select(.text | startswith("#") | not) | bar]
+[lines | .fields = (.text | fields) | select(.fields[0] // "#" | startswith("#") | not) | bar]
 | without_repeats
 | if (map(.series) | unique | length) > most_series then
     refuse("more than \(most_series) allocators")
