@@ -94,6 +94,7 @@ class verifier {
     if (!is_slab) expect(bits_from(first, 0) == 0, first, "a live block is outside any slab");
     if (!is_slab && state.kind() != page_kind::run) {
       expect(state.kind() != page_kind::slab, first, "a slab has no valid class");
+      expect(state.kind() != page_kind::slab_tail, first, "a slab's later page has outlived it");
       expect(is_idle(first), first, "a page is neither free, vacant nor used");
       return 0;
     }
@@ -108,8 +109,8 @@ class verifier {
       const page_state inner(map_.record(page)->state);
       expect(!is_idle(page), page, "a used page is also free or vacant");
       expect(bits_from(page, 0) == 0, page, "a live block is outside any slab");
-      expect(is_slab ? inner.word() == page_state::slab_tail(page - first).word()
-                     : inner.kind() != page_kind::slab && inner.kind() != page_kind::run,
+      expect(is_slab ? inner.word() == state.tail(page - first).word()
+                     : !inner.is_in_slab() && inner.kind() != page_kind::run,
              page, "a page inside a slab or run has the wrong state");
     }
     if (is_slab) check_slab(first, state);

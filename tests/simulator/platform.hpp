@@ -18,6 +18,7 @@ struct platform {
   using whole = platform;
   using mask = Mask;
   static constexpr bool may_run_in_lockstep = true;
+  static constexpr bool checks_masks = sizeof(Mask) == 4;  // so that both kinds are tested
   using memory = detail::host_platform;
   static constexpr u32 wave_size = sizeof(Mask) * 8;
 

@@ -123,6 +123,45 @@ TEST_P(shortage, slabs_fill_the_holes_below_those_that_an_earlier_burst_left) {
   EXPECT_EQ(faults(heap), "");
 }
 
+// Of twenty slabs it frees the last three, and says in whose places the next three slabs are.
+std::vector<std::ptrdiff_t> places_reused(u32 limit_pages, u64 seed) {
+  test_heap heap(limit_pages, seed);
+  give_back(heap, take(heap, 1, u64{ceiling_pages} * page_bytes));
+  const blocks first = take_slabs(heap, 20);
+  for (const std::ptrdiff_t slab : {18, 17, 19}) {
+    give_back(heap, blocks(first.begin() + (8 * slab), first.begin() + (8 * (slab + 1))));
+  }
+  std::vector<std::ptrdiff_t> places(3);
+  for (std::ptrdiff_t& place : places) {
+    const void* const start = take_slabs(heap, 1).front();
+    place = (std::find(first.begin(), first.end(), start) - first.begin()) / 8;
+  }
+  EXPECT_EQ(faults(heap), "");
+  return places;
+}
+
+TEST_P(shortage, in_a_small_heap_a_slab_goes_where_the_last_of_its_length_was) {
+  EXPECT_THAT(places_reused(64 * ceiling_pages, GetParam()), ::testing::ElementsAre(19, 17, 18));
+}
+
+TEST_P(shortage, near_the_limit_slabs_stay_packed) {
+  EXPECT_THAT(places_reused(ceiling_pages, GetParam()), ::testing::ElementsAre(17, 18, 19));
+}
+
+TEST_P(shortage, a_block_that_was_in_a_later_page_is_none_of_the_next_slab_in_its_place) {
+  test_heap heap(ceiling_pages, GetParam());
+  give_back(heap, take(heap, 1, u64{ceiling_pages} * page_bytes));
+  const blocks former = take_slabs(heap, 1);
+  give_back(heap, former);
+  const blocks small = take(heap, 8, 16);
+  ASSERT_EQ(*std::min_element(small.begin(), small.end()), former.front());
+
+  heap.launch(6, [&](u32 thread) { heap.device().free(former[2 + thread]); });
+  EXPECT_EQ(heap.map().header()->invalid_frees, 6U);
+  heap.launch(8, [&](u32 thread) { EXPECT_EQ(heap.device().usable_size(small[thread]), 16U); });
+  EXPECT_EQ(faults(heap), "");
+}
+
 TEST_P(shortage, a_slab_that_finds_no_room_does_not_raise_the_peak) {
   test_heap heap(pages_per_group, GetParam());
   const blocks pages = take(heap, pages_per_group, page_bytes);

@@ -9,6 +9,7 @@ namespace lanemalloc::detail {
 
 constexpr u32 min_alignment = 16;
 constexpr u32 page_bytes = 64 * 1024;
+constexpr u32 max_slab_pages = 15;
 constexpr u32 max_blocks_per_slab = page_bytes / min_alignment;
 
 // Needs a `bytes` that is at least a page short of overflowing.

@@ -33,7 +33,10 @@ class allocator {
     const auto lanes = wave<Platform>::among(active, heap.unchecked_map().key());
     attempt first;
     if (!lanes.any(!is_common)) {
-      first = try_together(heap.unchecked_map(), lanes, class_for(static_cast<u32>(bytes)));
+      const size_class of = class_for(static_cast<u32>(bytes));
+      first = lanes.gains_as_full()
+                  ? try_together(heap.unchecked_map(), wave<Platform>::of_all(), of)
+                  : try_together(heap.unchecked_map(), lanes, of);
       if (first.end == attempt_end::all_served || !lanes.any(first.block == nullptr)) {
         return first.block;
       }
@@ -73,8 +76,8 @@ class allocator {
     return play_out<dealer_type>(held, clashes);
   }
 
-  LANEMALLOC_OUTLINE static attempt try_together(heap_map map, wave<Platform> lanes,
-                                                 size_class of) {
+  template <class Lanes>
+  LANEMALLOC_OUTLINE static attempt try_together(heap_map map, wave<Lanes> lanes, size_class of) {
     return play<dealer_type>(dealer_type::deal(map, lanes, of, Platform::locality(), false));
   }
 

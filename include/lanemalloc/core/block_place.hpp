@@ -12,13 +12,11 @@ namespace lanemalloc::detail {
 
 // Where a block would be. Whether one in a slab is live is for the bitmap to say.
 struct block_place {
-  page_state state{};  // `unused` if no block can start at the address
+  page_state state{};  // of the address's own page; `unused` if no block can start there
   u32 page = 0;        // the first of the slab or run
   u32 index = 0;       // within the slab
 
-  [[nodiscard]] LANEMALLOC_INLINE bool is_in_slab() const {
-    return state.kind() == page_kind::slab;
-  }
+  [[nodiscard]] LANEMALLOC_INLINE bool is_in_slab() const { return state.is_in_slab(); }
   [[nodiscard]] LANEMALLOC_INLINE bool is_run() const { return state.kind() == page_kind::run; }
 };
 
@@ -61,30 +59,18 @@ class block_finder {
   }
 
   // In two steps, so that the caller can do other work while the first is in flight.
-  [[nodiscard]] LANEMALLOC_INLINE page_state page_use() const { return state_of(page_); }
-  [[nodiscard]] LANEMALLOC_INLINE slab_place in_slab(page_state use) const {
-    u32 distance = 0;
-    if (use.kind() == page_kind::slab_tail) {
-      distance = use.distance();
-      use = state_of(page_ - distance);
-    }
-    return in_slab_at(use, distance);
+  [[nodiscard]] LANEMALLOC_INLINE page_state page_use() const {
+    return page_state(Platform::load(&map_.record(page_)->state, order::relaxed));
   }
-
-  // For the state of the page that is `distance` below the address's own.
-  [[nodiscard]] LANEMALLOC_INLINE slab_place in_slab_at(page_state first, u32 distance) const {
-    const u32 within = within_ + (distance * page_bytes);
-    const u32 index = small_quotient(within, first.block_bytes());
-    const bool starts_block = index * first.block_bytes() == within;
-    return {first, page_ - distance, index,
-            all_of(starts_block, index < first.capacity(), first.kind() == page_kind::slab)};
+  [[nodiscard]] LANEMALLOC_INLINE slab_place in_slab(page_state use) const {
+    const u32 within = within_ + (use.distance() * page_bytes);
+    const u32 index = small_quotient(within, use.block_bytes());
+    const bool starts_block = index * use.block_bytes() == within;
+    return {use, page_ - use.distance(), index,
+            all_of(starts_block, index < use.capacity(), use.is_in_slab())};
   }
 
  private:
-  [[nodiscard]] LANEMALLOC_INLINE page_state state_of(u32 page) const {
-    return page_state(Platform::load(&map_.record(page)->state, order::relaxed));
-  }
-
   heap_map map_;
   u32 page_;
   u32 within_;

@@ -48,7 +48,7 @@ class free_runs {
         const bool is_mostly_free = 2 * count_bits(old >> (next % 64)) >= 63 - (next % 64);
         return {false, is_mostly_free, put_back(first, next, old & wanted)};
       }
-      has_emptied = has_emptied || old == wanted;
+      has_emptied = has_emptied || (old == wanted && next >= lazily_marked_pages);
       next = (next | 63) + 1;
     } while (next < afresh(first) + count);
     return {true, false, has_emptied};
@@ -95,6 +95,10 @@ class free_runs {
   }
 
  private:
+  // The lowest groups stay marked when a short claim empties them. They are a small heap's busiest,
+  // and a search passes over so few sooner than takers and frees would unmark and mark them.
+  static constexpr u32 lazily_marked_pages = 16 * pages_per_group;
+
   // Undoes a claim from `first` on that got only `some` pages in the group of `next`. Says whether
   // a group has to be reviewed.
   [[nodiscard]] LANEMALLOC_INLINE bool put_back(u32 first, u32 next, u64 some) const {

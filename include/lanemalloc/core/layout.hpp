@@ -17,7 +17,7 @@ namespace lanemalloc::detail {
 
 // Code that shares a heap must agree on this. It changes with anything that is kept in a heap's
 // memory or in its link to the host.
-constexpr u32 layout_version = 3;
+constexpr u32 layout_version = 4;
 
 constexpr u32 max_pages = 1U << 23;  // 512 GiB
 constexpr u32 pages_per_group = 64;
@@ -70,6 +70,14 @@ LANEMALLOC_INLINE constexpr u32 rounds_in(u64 tickets) {
   return static_cast<u32>((tickets + 0xffffffff) >> 32);
 }
 
+// See core/recent_runs.hpp.
+struct alignas(line_bytes) run_stack {
+  static constexpr u32 size = 256;
+
+  u32 first_complements[size];
+  u32 depth;
+};
+
 // See core/failure_log.hpp.
 struct failure_tally {
   u64 largest_bytes;
@@ -99,6 +107,7 @@ struct control {
   u64 used_pages;
   stripe_gap before_hole;
   u32 hole_complement;
+  run_stack recent[max_slab_pages];
 
   stripe_gap before_roomy;
   u32 roomy_pages;  // in the slabs that are at least half free
@@ -130,6 +139,9 @@ LANEMALLOC_INLINE constexpr u32 groups_for(u32 pages) {
 LANEMALLOC_INLINE constexpr u64 metadata_bytes(u32 pages) {
   return sizeof(control) + (u64{groups_for(pages) - 1} * sizeof(page_group));
 }
+
+// Cards map 2 MiB at a time, and the 16 MiB that a heap starts with should spend only that much.
+static_assert(metadata_bytes((14U << 20) / page_bytes) <= 2U << 20);
 
 // Computes addresses, so the host can use it on a device's `base`.
 class heap_map {

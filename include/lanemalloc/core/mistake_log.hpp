@@ -68,7 +68,6 @@ class mistake_log {
   }
 
  private:
-  static constexpr u32 longest_slab = 15;
   static constexpr u32 far_below = no_page - 1;
 
   [[nodiscard]] LANEMALLOC_INLINE page_state state_of(u32 page) const {
@@ -87,8 +86,9 @@ class mistake_log {
     const bool is_idle = is_idle_page<Platform>(map_, page);
     u32 former = no_page;
     LANEMALLOC_NO_UNROLL
-    for (u32 distance = 0; distance <= page && (!is_idle || distance < longest_slab); ++distance) {
-      if (distance == longest_slab && has_described_interior_frees()) return far_below;
+    for (u32 distance = 0; distance <= page && (!is_idle || distance < max_slab_pages);
+         ++distance) {
+      if (distance == max_slab_pages && has_described_interior_frees()) return far_below;
       const page_state state = state_of(page - distance);
       const bool covers = distance < state.pages();
       if (covers && former == no_page) former = page - distance;

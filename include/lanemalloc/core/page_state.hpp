@@ -7,16 +7,14 @@
 
 namespace lanemalloc::detail {
 
-// Only the first page of a slab or a run has a state that can be relied on. The later pages of a
-// slab point back to the first; such a word outlives its slab, and then points to a page that is
-// not a slab, or to one that ends before it. So a walk over the heap passes over every `slab_tail`.
+// Each page of a slab has a state for as long as the slab lives. Of a run, only the first has.
 enum class page_kind : unsigned char {
   unused = 0,
   slab = 1,       // first page of a slab: its class, and how many blocks are live or promised
-  slab_tail = 2,  // the distance back to the first page
+  slab_tail = 2,  // a later page of a slab: the same, with the distance back for the count
   run = 3,        // first page of a block of whole pages: its length
-  // What a slab or run leaves in its first page, for the report of a double free. Like a tail, it
-  // outlives its page's reuse.
+  // What a slab or run leaves in its first page, for the report of a double free. It outlives its
+  // page's reuse inside a run.
   freed_slab = slab + 4,
   freed_run = run + 4,
 };
@@ -33,14 +31,15 @@ class page_state {
     const u32 shape = (of.index() << 16) | (of.bytes() / min_alignment);
     return {page_kind::slab, (u64{shape} << 32) | (of.capacity() << 16) | of.capacity()};
   }
-  LANEMALLOC_INLINE static constexpr page_state slab_tail(u32 distance) {
-    return {page_kind::slab_tail, distance};
-  }
   LANEMALLOC_INLINE static constexpr page_state run(u32 pages) { return {page_kind::run, pages}; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u64 word() const { return word_; }
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_kind kind() const {
     return static_cast<page_kind>(high() >> 24);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_in_slab() const {
+    return kind() == page_kind::slab || kind() == page_kind::slab_tail;
   }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
@@ -69,6 +68,11 @@ class page_state {
     return kind() == page_kind::slab && block_class().index() == of.index();
   }
 
+  // For the state of a slab: that of the page `distance` above its first.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr page_state tail(u32 distance) const {
+    const u64 shape = (u64{high() % (1U << 24)} << 32) | (capacity() << 16);
+    return {page_kind::slab_tail, shape | distance};
+  }
   // For the state of a slab or run.
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_state freed() const {
     return page_state(word_ | (u64{4} << 56));
@@ -82,7 +86,10 @@ class page_state {
     return is_or_was(page_kind::run) ? run_pages() : 0;
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 distance() const { return low(); }
+  // From the first page of the slab.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 distance() const {
+    return kind() == page_kind::slab_tail ? taken() : 0;
+  }
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 run_pages() const { return low(); }
 
  private:

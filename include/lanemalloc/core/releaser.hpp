@@ -30,6 +30,12 @@ class releaser {
     const heap_map map = heap.map();
     if (heap.is_checked()) block = hold_back(map, wave<Platform>::among(active, map.key()), block);
     const auto lanes = wave<Platform>::among(active, block == nullptr ? no_heap : map.key());
+    if (all_of(lanes.gains_as_full(), block != nullptr)) {
+      const auto all = wave<Platform>::of_all();
+      finish(map, block, release(map, all, block));
+      all.sync();
+      return;
+    }
     if (block != nullptr) finish(map, block, release(map, lanes, block));
     // What any of these lanes does next must find the memory free. And those with nothing to free
     // would stay ahead of the others for the rest of the kernel.
@@ -86,32 +92,22 @@ class releaser {
 
   LANEMALLOC_INLINE static void release_alone(heap_map map, const void* block) {
     const block_finder<Platform> finder(map, block);
-    const page_state use = look_and_fence(finder);
-    // Most blocks are in their slab's first page, and should not wait for the test for a later one.
-    slab_place place = finder.in_slab_at(use, 0);
-    if (release_if_live(map, place)) return;
-    if (use.kind() == page_kind::slab_tail) {
-      place = finder.in_slab(use);
-      if (release_if_live(map, place)) return;
+    const slab_place place = finder.in_slab(look_and_fence(finder));
+    if (place.is_block && block_bitmap<Platform>(map).release_one(place.slab, place.index)) {
+      slab_pool<Platform, Source>(map).give_back({place.slab, 1});
+    } else {
+      finish(map, block, unless_freed(place));
     }
-    finish(map, block, unless_freed(place));
   }
 
-  LANEMALLOC_INLINE static bool release_if_live(heap_map map, const slab_place& place) {
-    if (!place.is_block || !block_bitmap<Platform>(map).release_one(place.slab, place.index)) {
-      return false;
-    }
-    slab_pool<Platform, Source>(map).give_back({place.slab, 1});
-    return true;
-  }
-
-  LANEMALLOC_INLINE static finding release(heap_map map, wave<Platform> lanes, const void* block) {
+  template <class Lanes>
+  LANEMALLOC_INLINE static finding release(heap_map map, wave<Lanes> lanes, const void* block) {
     const block_finder<Platform> finder(map, block);
     // One lane frees for several, so its fence has to cover what they all wrote.
     lanes.sync();
     const slab_place place = finder.in_slab(look_and_fence(finder));
     const auto released =
-        block_bitmap<Platform>(map).release(lanes, place.is_block, place.slab, place.index);
+        block_bitmap<Lanes>(map).release(lanes, place.is_block, place.slab, place.index);
     const finding found = released.was_live ? finding::freed : unless_freed(place);
     if (released.freed != 0) {
       slab_pool<Platform, Source>(map).give_back({place.slab, released.freed});

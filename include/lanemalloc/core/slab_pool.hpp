@@ -39,17 +39,19 @@ class slab_pool {
 
   // The short way to a slab. It is followed by format() if the guess is taken, or else by take().
   [[nodiscard]] LANEMALLOC_INLINE page_guess try_new(size_class of) const {
-    const slack_figures now = read_slack();
-    return pages().try_guess(of.slab_pages(), [now](u32 all) { return !now.is_much(all); });
+    return pages().try_guess(of.slab_pages(), [slack = read_slack()](u32 backed, u32 ceiling) {
+      return !is_much(slack, backed, ceiling);
+    });
   }
 
   // The bitmap is clear already. Others learn of the slab through the release of an offer.
   LANEMALLOC_INLINE void format(u32 slab, size_class of) const {
+    const page_state first = page_state::full_slab(of);
+    Platform::store(state(slab), first.word(), order::relaxed);
     LANEMALLOC_NO_UNROLL
     for (u32 page = 1; page < of.slab_pages(); ++page) {
-      Platform::store(state(slab + page), page_state::slab_tail(page).word(), order::relaxed);
+      Platform::store(state(slab + page), first.tail(page).word(), order::relaxed);
     }
-    Platform::store(state(slab), page_state::full_slab(of).word(), order::relaxed);
   }
 
   // The spare credits of one slab, or none.
@@ -111,21 +113,15 @@ class slab_pool {
     return {map_, slab_set(of, list)};
   }
 
-  struct slack_figures {
-    u32 roomy_pages;
-    u32 ceiling_pages;
+  [[nodiscard]] LANEMALLOC_INLINE u32 read_slack() const {
+    return Platform::load(&map_.header()->roomy_pages, order::relaxed);
+  }
 
-    // More than a quarter of the heap plus 32 MiB, or than half of a small heap. Slack also splits
-    // the free pages, so it may never have more than a sixteenth of the limit.
-    [[nodiscard]] LANEMALLOC_INLINE bool is_much(u32 all) const {
-      const u32 most = lesser(lesser(all / 2, (all / 4) + 512), ceiling_pages / 16);
-      return static_cast<i32>(roomy_pages) > static_cast<i32>(most);
-    }
-  };
-
-  [[nodiscard]] LANEMALLOC_INLINE slack_figures read_slack() const {
-    return {Platform::load(&map_.header()->roomy_pages, order::relaxed),
-            Platform::load(&map_.header()->ceiling_pages, order::relaxed)};
+  // More than a quarter of the heap plus 32 MiB, or than half of a small heap. Slack also splits
+  // the free pages, so it may never have more than a sixteenth of the limit.
+  LANEMALLOC_INLINE static bool is_much(u32 slack, u32 backed, u32 ceiling) {
+    const u32 most = lesser(lesser(backed / 2, (backed / 4) + 512), ceiling / 16);
+    return static_cast<i32>(slack) > static_cast<i32>(most);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool may_grow_for(size_class of) const {
@@ -134,7 +130,8 @@ class slab_pool {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_much_slack() const {
-    return read_slack().is_much(Platform::load(&map_.header()->backed_pages, order::relaxed));
+    return is_much(read_slack(), Platform::load(&map_.header()->backed_pages, order::relaxed),
+                   Platform::load(&map_.header()->ceiling_pages, order::relaxed));
   }
 
   // It follows the states and not the listings, most of which outlive their slabs when a grid frees
@@ -203,7 +200,11 @@ class slab_pool {
     }
     // Collects the release of every free in this slab, to pass on with the pages.
     Platform::exchange(state(slab), before.freed().word(), order::acquire);
-    pages().give_back(slab, of.slab_pages());
+    LANEMALLOC_NO_UNROLL
+    for (u32 page = 1; page < of.slab_pages(); ++page) {
+      Platform::store(state(slab + page), page_state().word(), order::relaxed);
+    }
+    pages().give_back_slab(slab, of.slab_pages());
   }
 
   heap_map map_;

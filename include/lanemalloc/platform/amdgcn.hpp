@@ -29,6 +29,7 @@ struct amdgcn_platform {
   // For either width, since the preprocessor does not know which it is.
   using mask = u64;
   static constexpr bool may_run_in_lockstep = true;
+  static constexpr bool checks_masks = false;
 
   LANEMALLOC_INLINE static mask active_lanes() { return __builtin_amdgcn_ballot_w64(true); }
   LANEMALLOC_INLINE static u32 lane() {

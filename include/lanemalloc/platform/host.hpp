@@ -35,6 +35,9 @@ struct host_platform {
   // Whether a lane that waits can hold up the rest of its wave. If so, the platform also has
   // `in_turns(key, work)`: see platform/turns.hpp.
   static constexpr bool may_run_in_lockstep = false;
+  // Whether a wave operation takes longer with a mask that is not a constant. If so, full waves get
+  // a copy of the common paths.
+  static constexpr bool checks_masks = false;
 
   // The lanes that are making this call together.
   static mask active_lanes() { return 1; }

@@ -76,6 +76,8 @@ struct nvptx_platform {
   using whole = nvptx_platform;
   using mask = u32;
   static constexpr bool may_run_in_lockstep = false;
+  // The assembler makes sure that the lanes agree on it, which takes longer than the operation.
+  static constexpr bool checks_masks = true;
 
   LANEMALLOC_INLINE static mask active_lanes() {
     mask lanes = 0;
@@ -187,6 +189,8 @@ struct nvptx_platform {
   }
 
   // The one-sided fence leaves the cache alone. It came with CUDA 12.8, for sm_90 and later.
+  // Its twin, `fence.acquire`, is no use: in a kernel that has one, the assembler makes every
+  // atomic operation return its result, the program's own too.
   LANEMALLOC_INLINE static void release_fence() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900 && defined(__CUDACC_VER_MAJOR__) && \
     __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
@@ -196,15 +200,12 @@ struct nvptx_platform {
 #endif
   }
 
-  LANEMALLOC_INLINE static u32 locality() {
-    u32 multiprocessor = 0;
-    asm volatile("mov.u32 %0, %%smid;" : "=r"(multiprocessor));
-    return multiprocessor;
-  }
+  // Multiprocessors come in pairs, and a small grid is given only the first of each.
+  LANEMALLOC_INLINE static u32 locality() { return multiprocessor() / 2; }
   LANEMALLOC_INLINE static u32 entropy() {
     u32 cycles = 0;
     asm volatile("mov.u32 %0, %%clock;" : "=r"(cycles));
-    return cycles + (locality() << 21) + (lane() << 16);
+    return cycles + (multiprocessor() << 21) + (lane() << 16);
   }
   LANEMALLOC_INLINE static void pause(u32 ns) { asm volatile("nanosleep.u32 %0;" : : "r"(ns)); }
 
@@ -219,6 +220,12 @@ struct nvptx_platform {
   LANEMALLOC_INLINE static void trap() { asm volatile("trap;"); }
 
  private:
+  LANEMALLOC_INLINE static u32 multiprocessor() {
+    u32 index = 0;
+    asm volatile("mov.u32 %0, %%smid;" : "=r"(index));
+    return index;
+  }
+
   // Zero, which the assembler cannot tell is the same in every lane. It would otherwise gather the
   // lanes' additions to one word with votes and shuffles, where the caller has done that already.
   LANEMALLOC_INLINE static u32 zero_of_own() {

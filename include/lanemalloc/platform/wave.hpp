@@ -16,6 +16,15 @@ LANEMALLOC_INLINE constexpr bool is_one_lane(Mask lanes) {
   return (lanes & (lanes - 1)) == 0;
 }
 
+// The platform, for a wave in which every lane takes part. Its mask is then a constant.
+template <class Platform>
+struct full : Platform {};
+
+template <class Platform>
+inline constexpr bool is_full_platform = false;
+template <class Platform>
+inline constexpr bool is_full_platform<full<Platform>> = true;
+
 template <class Platform>
 class wave {
  public:
@@ -45,24 +54,41 @@ class wave {
   // The same lanes on the platform itself, which differs only for a `solo` one.
   [[nodiscard]] LANEMALLOC_INLINE auto whole() const {
     using whole_wave = wave<typename Platform::whole>;
-    return whole_wave(is_solo ? whole_wave::own_bit() : lanes_);
+    return whole_wave(is_solo ? whole_wave::own_bit() : lanes());
+  }
+
+  // Whether the same lanes can go on as `of_all()`, and would be faster so.
+  [[nodiscard]] LANEMALLOC_INLINE bool gains_as_full() const {
+    return Platform::checks_masks && lanes() == ~mask{0};
+  }
+  LANEMALLOC_INLINE static auto of_all() {
+    if constexpr (Platform::checks_masks) {
+      return wave<full<Platform>>(~mask{0});
+    } else {
+      return wave(~mask{0});
+    }
   }
 
   // Those of the lanes that vote for it, which then go on by themselves.
-  [[nodiscard]] LANEMALLOC_INLINE wave where(bool vote) const { return wave(ballot(vote)); }
+  [[nodiscard]] LANEMALLOC_INLINE wave where(bool vote) const {
+    static_assert(!is_full_platform<Platform>);
+    return wave(ballot(vote));
+  }
 
-  [[nodiscard]] LANEMALLOC_INLINE mask lanes() const { return lanes_; }
-  [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return count_bits(lanes_); }
-  [[nodiscard]] LANEMALLOC_INLINE u32 rank() const { return rank_in(lanes_); }
+  [[nodiscard]] LANEMALLOC_INLINE mask lanes() const {
+    return is_full_platform<Platform> ? ~mask{0} : lanes_;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return count_bits(lanes()); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 rank() const { return rank_in(lanes()); }
 
   [[nodiscard]] LANEMALLOC_INLINE bool leads() const { return rank() == 0; }
 
   [[nodiscard]] LANEMALLOC_INLINE mask ballot(bool vote) const {
-    return Platform::ballot(lanes_, vote) & lanes_;
+    return Platform::ballot(lanes(), vote) & lanes();
   }
   [[nodiscard]] LANEMALLOC_INLINE bool any(bool vote) const { return ballot(vote) != 0; }
   [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key) const {
-    return Platform::match(lanes_, key) & lanes_;
+    return Platform::match(lanes(), key) & lanes();
   }
   // Cuts the caller's `group` before each lane that `starts`, and returns the caller's part.
   [[nodiscard]] LANEMALLOC_INLINE mask run_within(mask group, bool starts) const {
@@ -71,10 +97,10 @@ class wave {
     const mask later = cuts & ~up_to_own_bit();
     return group & (later - 1) & ~later & (~mask{0} << highest_bit((cuts ^ later) | 1));
   }
-  LANEMALLOC_INLINE void sync() const { Platform::sync(lanes_); }
+  LANEMALLOC_INLINE void sync() const { Platform::sync(lanes()); }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 shuffle(u32 value, u32 from) const {
-    return Platform::shuffle(lanes_, value, from);
+    return Platform::shuffle(lanes(), value, from);
   }
   [[nodiscard]] LANEMALLOC_INLINE u64 shuffle(u64 value, u32 from) const {
     const u64 low = shuffle(static_cast<u32>(value), from);
@@ -82,17 +108,17 @@ class wave {
   }
   template <class T>
   [[nodiscard]] LANEMALLOC_INLINE T from_leader(T value) const {
-    return shuffle(value, lowest_bit(lanes_));
+    return shuffle(value, lowest_bit(lanes()));
   }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 reduce_or(u32 value) const {
-    return Platform::reduce_or(lanes_, value);
+    return Platform::reduce_or(lanes(), value);
   }
   // Takes a step for each lane, so it is for slow paths.
   template <class T, class Combine>
   [[nodiscard]] LANEMALLOC_INLINE T fold(T value, Combine combine) const {
     T all = from_leader(value);
-    for (mask rest = lanes_ & (lanes_ - 1); rest != 0; rest &= rest - 1) {
+    for (mask rest = lanes() & (lanes() - 1); rest != 0; rest &= rest - 1) {
       all = combine(all, shuffle(value, lowest_bit(rest)));
     }
     return all;
