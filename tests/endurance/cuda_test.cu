@@ -16,6 +16,7 @@ __global__ void count_threads(Kernel kernel, heap_ref ref, u32 count, tally* all
   atomicAdd(&all->operations, own.operations);
   if (own.nulls != 0) atomicAdd(&all->nulls, own.nulls);
   if (own.damaged != 0) atomicAdd(&all->damaged, own.damaged);
+  if (own.held_bytes != 0) atomicAdd(&all->held_bytes, own.held_bytes);
 }
 
 class cuda_grid {

@@ -21,11 +21,13 @@ struct tally {
   u64 operations = 0;  // calls that gave or freed a block
   u64 nulls = 0;
   u64 damaged = 0;
+  u64 held_bytes = 0;  // only from a stocktake
 
   LANEMALLOC_INLINE void add(const tally& more) {
     operations += more.operations;
     nulls += more.nulls;
     damaged += more.damaged;
+    held_bytes += more.held_bytes;
   }
 };
 
@@ -151,6 +153,20 @@ struct sweep {
       const u32 key = random.roll(parcel::key_count);
       const u32 bytes = parcel::bytes_for(key, stock.mix);
       stock.places[place] = shelf::wrap(heap.malloc(bytes), key, bytes, own).word();
+    }
+    return own;
+  }
+};
+
+// Adds up the usable sizes of the blocks on the shelf.
+struct stocktake {
+  shelf stock;
+  u32 threads;
+
+  LANEMALLOC_HOST_DEVICE tally operator()(heap_ref heap, u32 thread) const {
+    tally own;
+    for (u32 place = thread; place < stock.size; place += threads) {
+      own.held_bytes += heap.usable_size(parcel(stock.places[place]).block());
     }
     return own;
   }

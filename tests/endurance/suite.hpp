@@ -78,7 +78,7 @@ class long_run : public ::testing::Test {
     EXPECT_EQ(now.damaged_blocks, 0U);
   }
 
-  static void run_soak(options chosen);
+  static void run_soak(bool is_checked);
 
   static void fragment(sizes mix) {
     const heap tight(options().device(Backend::device).limit(256 * mib));
@@ -130,8 +130,10 @@ struct phase {
 };
 
 template <class Backend>
-void long_run<Backend>::run_soak(options chosen) {
+void long_run<Backend>::run_soak(bool is_checked) {
   constexpr u64 limit = Backend::soak_limit;
+  options chosen;
+  if (is_checked) chosen.set("check", "1");
   const heap used(chosen.device(Backend::device).limit(limit));
   // As under compute-sanitizer, which takes memory that is mapped during a kernel for unmapped.
   const bool is_reserved = used.stats().mapped_bytes == limit;
@@ -166,6 +168,12 @@ void long_run<Backend>::run_soak(options chosen) {
       all.add(done);
       each.seconds += seconds_since(began);
       each.live_bytes = used.stats().live_bytes;
+      const u64 held =
+          machine.launch(used.ref(), Backend::threads, stocktake{stock, Backend::threads})
+              .held_bytes;
+      // A checked block is counted with its padding.
+      EXPECT_TRUE(is_checked ? each.live_bytes >= held : each.live_bytes == held)
+          << each.name << ": " << each.live_bytes << " B are live, and " << held << " B held";
     }
     EXPECT_THAT(used.verify(), ::testing::IsEmpty());
     all.add(machine.launch(used.ref(), Backend::threads,
@@ -193,13 +201,13 @@ void long_run<Backend>::run_soak(options chosen) {
   expect_sound_and_empty(used);
 }
 
-TYPED_TEST_P(long_run, soak) { this->run_soak(options()); }
+TYPED_TEST_P(long_run, soak) { this->run_soak(false); }
 
 TYPED_TEST_P(long_run, soak_with_checks) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "too slow; the model puts checked heaps under ThreadSanitizer";
 #endif
-  this->run_soak(options().set("check", "1"));
+  this->run_soak(true);
 }
 
 REGISTER_TYPED_TEST_SUITE_P(long_run, flat_sizes_do_not_fragment_the_heap,
