@@ -106,8 +106,7 @@ class page_pool {
         continue;
       }
       const bool tries_hole = tries_left == hole_is_next || (first <= used && got.is_mostly_free);
-      first = tries_hole ? next_hole(count) : used;
-      if (first >= used) first = somewhere_above(used, count, end);
+      first = place_after_miss(tries_hole, used, count, end);
     }
   }
 
@@ -189,6 +188,14 @@ class page_pool {
   }
   LANEMALLOC_INLINE void raise_peak(u32 pages) const {
     Platform::fetch_max(&map_.header()->peak_pages, pages, order::relaxed);
+  }
+
+  // The next hole if one is wanted and it lies below `used`, and otherwise a place above.
+  [[nodiscard]] LANEMALLOC_INLINE u32 place_after_miss(bool tries_hole, u32 used, u32 count,
+                                                       u32 end) const {
+    u32 first = tries_hole ? next_hole(count) : used;
+    if (first >= used) first = somewhere_above(used, count, end);
+    return first;
   }
 
   // Whole runs away from `used`, within the range that search() keeps to.
