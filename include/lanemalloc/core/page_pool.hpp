@@ -85,7 +85,7 @@ class page_pool {
     const bool is_small = backed <= lesser(small_heap_pages, ceiling / 16);
     const u32 hint = is_small ? recent(count).pop() : no_page;
     const bool has_hint = hint <= end - count;
-    const bool is_peak = afresh(used + count > peak ? 1U : 0U) != 0;
+    const bool is_peak = afresh(u32{used + count > peak}) != 0;
     u32 tries_left = afresh(has_hint ? count_is_next : hole_is_next);
     LANEMALLOC_NO_UNROLL
     for (u32 first = has_hint ? hint : used;; --tries_left) {
