@@ -35,6 +35,17 @@ TYPED_TEST_P(blocks, of_mixed_sizes_are_freed_by_other_threads) {
   }
 }
 
+TYPED_TEST_P(blocks, leave_some_stock_and_no_more_than_its_bound) {
+  this->start();
+  auto slots = this->equal_slots(2048, 20 * kib);
+  for (u32 round = 0; round < 2; ++round) {
+    EXPECT_EQ(this->take_all(slots), 0U);
+    this->free_all(slots);
+    EXPECT_GT(this->header().used_pages, detail::max_slab_pages);
+    EXPECT_LT(this->header().used_pages, detail::stock_pages + (2 * detail::max_slab_pages));
+  }
+}
+
 TYPED_TEST_P(blocks, on_each_side_of_every_class_boundary_fit_closely) {
   this->start();
   auto slots = this->slots_of(detail::size_class::count * 3, [](u32 index) {
@@ -151,10 +162,11 @@ TYPED_TEST_P(blocks, are_freed_once_by_lanes_that_free_them_together) {
 
 REGISTER_TYPED_TEST_SUITE_P(
     blocks, of_one_size_are_distinct_and_keep_their_contents,
-    of_mixed_sizes_are_freed_by_other_threads, on_each_side_of_every_class_boundary_fit_closely,
-    can_be_larger_than_four_gibibytes, pass_between_divergent_lanes_within_a_kernel,
-    from_calloc_are_zero_in_used_memory, are_aligned_to_any_power_of_two,
-    keep_their_contents_through_realloc, are_reallocated_in_place_where_they_can_be,
-    are_unharmed_by_frees_of_other_addresses, are_freed_once_by_lanes_that_free_them_together);
+    of_mixed_sizes_are_freed_by_other_threads, leave_some_stock_and_no_more_than_its_bound,
+    on_each_side_of_every_class_boundary_fit_closely, can_be_larger_than_four_gibibytes,
+    pass_between_divergent_lanes_within_a_kernel, from_calloc_are_zero_in_used_memory,
+    are_aligned_to_any_power_of_two, keep_their_contents_through_realloc,
+    are_reallocated_in_place_where_they_can_be, are_unharmed_by_frees_of_other_addresses,
+    are_freed_once_by_lanes_that_free_them_together);
 
 }  // namespace lanemalloc::conformance

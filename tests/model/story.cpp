@@ -122,7 +122,7 @@ class story {
     for (u32 locality = 0; locality < detail::cursors_per_class; ++locality) {
       const u32 id = ring::id_for(of, locality);
       const ring wound(heap_.map(), id);
-      wound.head() = {u64{round} << 32, round};
+      wound.head() = {u64{round} << 32, round, round, 0};
       std::fill_n(heap_.map().header()->offers + (u64{id} * offers_per_cursor), wound.size(),
                   detail::offer({}, wound.lap(round - 1)).word());
     }

@@ -163,7 +163,7 @@ TEST(offers, fields_keep_apart_at_their_extremes) {
 TEST(page_states, a_mark_is_passed_when_a_slab_has_to_be_listed_or_retired) {
   for (const size_class of : slab_classes()) {
     for (u32 gone = 0; gone < of.capacity(); ++gone) {
-      const page_state before = page_state::full_slab(of).less(gone);
+      const page_state before = page_state::full_slab(of, gone).less(gone);
       for (const u32 count : {1U, (before.taken() + 1) / 2, before.taken()}) {
         const page_state after = before.less(count);
         ASSERT_EQ(before.passes_a_mark(count),

@@ -123,31 +123,6 @@ TEST_P(shortage, slabs_fill_the_holes_below_those_that_an_earlier_burst_left) {
   EXPECT_EQ(faults(heap), "");
 }
 
-// Of twenty slabs it frees the last three, and says in whose places the next three slabs are.
-std::vector<std::ptrdiff_t> places_reused(u32 limit_pages, u64 seed) {
-  test_heap heap(limit_pages, seed);
-  give_back(heap, take(heap, 1, u64{ceiling_pages} * page_bytes));
-  const blocks first = take_slabs(heap, 20);
-  for (const std::ptrdiff_t slab : {18, 17, 19}) {
-    give_back(heap, blocks(first.begin() + (8 * slab), first.begin() + (8 * (slab + 1))));
-  }
-  std::vector<std::ptrdiff_t> places(3);
-  for (std::ptrdiff_t& place : places) {
-    const void* const start = take_slabs(heap, 1).front();
-    place = (std::find(first.begin(), first.end(), start) - first.begin()) / 8;
-  }
-  EXPECT_EQ(faults(heap), "");
-  return places;
-}
-
-TEST_P(shortage, in_a_small_heap_a_slab_goes_where_the_last_of_its_length_was) {
-  EXPECT_THAT(places_reused(64 * ceiling_pages, GetParam()), ::testing::ElementsAre(19, 17, 18));
-}
-
-TEST_P(shortage, near_the_limit_slabs_stay_packed) {
-  EXPECT_THAT(places_reused(ceiling_pages, GetParam()), ::testing::ElementsAre(17, 18, 19));
-}
-
 TEST_P(shortage, a_block_that_was_in_a_later_page_is_none_of_the_next_slab_in_its_place) {
   test_heap heap(ceiling_pages, GetParam());
   give_back(heap, take(heap, 1, u64{ceiling_pages} * page_bytes));
@@ -189,6 +164,58 @@ TEST_P(shortage, an_address_above_the_top_in_the_first_group_is_no_block) {
   });
   EXPECT_EQ(heap.map().header()->mistakes[static_cast<u32>(mistake_kind::foreign_free)], 4U);
   EXPECT_EQ(faults(heap), "");
+}
+
+// Its heap has a limit so far off that any of the first pages may become stock. A simulated lane
+// often reads that limit stale, so not every slab does.
+class stock : public ::testing::TestWithParam<u64> {
+ protected:
+  static constexpr u32 slab_pages = 4;
+  static constexpr u32 ring_size = simulator::simulated_offers;
+
+  [[nodiscard]] u32 slabs() const {
+    return static_cast<u32>(heap_.map().header()->used_pages / slab_pages);
+  }
+  void use_slabs(u32 count) { give_back(heap_, take_slabs(heap_, count)); }
+
+  test_heap heap_{16 * ceiling_pages, GetParam()};
+};
+INSTANTIATE_TEST_SUITE_P(seed, stock, ::testing::Range<u64>(0, seed_count));
+
+TEST_P(stock, serves_later_rounds_with_no_new_slab) {
+  use_slabs(ring_size);
+  const u32 kept = slabs();
+  ASSERT_GT(kept, 0U);
+  const blocks again = take_slabs(heap_, kept);
+  EXPECT_EQ(slabs(), kept);
+  give_back(heap_, again);
+}
+
+TEST_P(stock, goes_on_after_more_slabs_were_emptied_than_its_ring_holds) {
+  use_slabs(3 * ring_size);
+  EXPECT_EQ(slabs(), ring_size);
+  u32 turns_with_stock = 0;
+  for (u32 turn = 0; turn < 4 * ring_size; ++turn) {
+    use_slabs(1);
+    if (turn >= ring_size && slabs() != 0) ++turns_with_stock;
+  }
+  EXPECT_GT(turns_with_stock, 0U);
+}
+
+TEST_P(stock, serves_other_sizes_before_null) {
+  use_slabs(ring_size);
+  ASSERT_GT(slabs(), 0U);
+  const blocks whole = take(heap_, 1, u64{heap_.figures().ceiling_pages} * page_bytes);
+  ASSERT_EQ(nulls(whole), 0U);
+  give_back(heap_, whole);
+  // The rounds whose stock has been taken back are passed over.
+  use_slabs(2 * ring_size);
+}
+
+TEST_P(stock, keeps_to_a_sixteenth_of_the_limit) {
+  heap_.set_ceiling(ceiling_pages);
+  use_slabs(2 * ring_size);
+  EXPECT_LE(slabs() * slab_pages, ceiling_pages / 16);
 }
 
 class two_heaps : public ::testing::TestWithParam<u64> {};

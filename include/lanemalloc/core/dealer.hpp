@@ -19,7 +19,8 @@ namespace lanemalloc::detail {
 // round's first ticket opens it: it gets a slab and posts its credits as an offer, in the round's
 // place in a ring. The others take their credits from there. All the rounds that demand calls for
 // are opened side by side, and when demand stops only the last round of a cursor is left with
-// credits. So a few cursors serve a full grid, and idle memory is one slab for each.
+// credits. So a few cursors serve a full grid, and idle memory is one slab for each. A round that
+// has its offer already (core/restocker.hpp) needs no opening.
 //
 // Tickets own nothing: they only say where to look. A credit belongs to whoever adds to, or
 // replaces, the offer that holds it. So a lane may give up, be late or be lapped, and lose nothing.
@@ -38,14 +39,15 @@ class dealer {
     const auto party = lanes.run_within(sharers, drawn.opens);
     hand<Lanes> held{map, lanes, party, id, drawn.round, of.capacity(), offer()};
 
-    if (drawn.opens && wave<Lanes>::is_solo) {
-      offer fresh;
-      stow_during(held, [&] { fresh = open_apart(held); });
-      held.found = fresh;
-    } else if (drawn.opens) {
-      open(held, was_refused);
-    } else if (held.leads()) {
-      held.found = ring_of(held).ask(held.round, held.party_size());
+    if (held.leads()) held.found = ring_of(held).ask(held.round, held.party_size());
+    if (drawn.opens && held.found.is_before(ring_of(held).lap(held.round))) {
+      if constexpr (wave<Lanes>::is_solo) {
+        offer fresh;
+        stow_during(held, [&] { fresh = open_apart(held); });
+        held.found = fresh;
+      } else {
+        open(held, was_refused);
+      }
     }
     share(held);
     return held;
@@ -119,6 +121,13 @@ class dealer {
   // Leaves the hand with the offer as it was before the opener's own party asked.
   template <class Lanes>
   LANEMALLOC_INLINE static void open(hand<Lanes>& held, bool was_refused) {
+    if (held.found.unclaimed().count != 0) {
+      // The opener has asked an older offer, and got credits that it does not want.
+      const slab_credits old{held.found.slab(),
+                             lesser(held.found.unclaimed().count, held.party_size())};
+      stow_during(held, [&] { tidy(held.map, held.block_class(), no_page, old); });
+    }
+    held.found = offer();
     const page_guess guess = slabs(held.map).try_new(held.block_class());
     // The same again, so that it need not be held meanwhile.
     held.ring_id = afresh(held.ring_id);
@@ -148,7 +157,7 @@ class dealer {
     return held.found;
   }
 
-  // What an opener can leave until it has posted.
+  // What an opener seldom has to do.
   LANEMALLOC_OUTLINE static void tidy(heap_map map, size_class of, u32 to_review,
                                       slab_credits idle) {
     keep_in_memory(map, idle);

@@ -17,7 +17,7 @@ namespace lanemalloc::detail {
 
 // Code that shares a heap must agree on this. It changes with anything that is kept in a heap's
 // memory or in its link to the host.
-constexpr u32 layout_version = 4;
+constexpr u32 layout_version = 5;
 
 constexpr u32 max_pages = 1U << 23;  // 512 GiB
 constexpr u32 pages_per_group = 64;
@@ -37,6 +37,9 @@ LANEMALLOC_INLINE constexpr u32 slab_set(size_class of, u32 list) {
 // The dealer's cursors and their rings of offers (core/dealer.hpp).
 constexpr u32 cursors_per_class = 4;
 constexpr u32 offers_per_class = 2048;
+// Slabs that begin below this page may be kept when they are empty (core/restocker.hpp). Any ring
+// has a place for each.
+constexpr u32 stock_pages = offers_per_class / cursors_per_class;
 
 // Neighbouring ids are busy together, so their cursors lie in different stripes.
 constexpr u32 cursor_places = 512;
@@ -62,21 +65,15 @@ struct alignas(line_bytes) page_group {
 
 struct alignas(line_bytes) cursor {
   u64 tickets;
-  u32 swept_rounds;  // no offer of an earlier round holds a credit
+  u32 swept_rounds;   // no offer of an earlier round holds a credit, unless `has_reposted`
+  u32 booked_rounds;  // no later round has stock
+  u32 has_reposted;   // a round has had a second offer, which a sweep may have missed
 };
 
 // How many rounds have been opened. A round has 2^32 units of a cursor's tickets.
 LANEMALLOC_INLINE constexpr u32 rounds_in(u64 tickets) {
   return static_cast<u32>((tickets + 0xffffffff) >> 32);
 }
-
-// See core/recent_runs.hpp.
-struct alignas(line_bytes) run_stack {
-  static constexpr u32 size = 256;
-
-  u32 first_complements[size];
-  u32 depth;
-};
 
 // See core/failure_log.hpp.
 struct failure_tally {
@@ -107,7 +104,6 @@ struct control {
   u64 used_pages;
   stripe_gap before_hole;
   u32 hole_complement;
-  run_stack recent[max_slab_pages];
 
   stripe_gap before_roomy;
   u32 roomy_pages;  // in the slabs that are at least half free

@@ -28,7 +28,7 @@ class malloc_family {
   }
 
   LANEMALLOC_INLINE void free(void* block) const {
-    releaser<Platform, Source>::deallocate(heap_, block);
+    releaser<Platform, Source, OffersInUse>::deallocate(heap_, block);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE void* calloc(u64 count, u64 each) const {

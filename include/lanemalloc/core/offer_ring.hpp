@@ -70,12 +70,61 @@ class offer_ring {
     for (;;) {
       const u32 posted_lap = held.lap();
       held = offer(Platform::exchange(place(round), held.word(), order::acq_rel));
-      if (held.is_of(posted_lap) || held.is_before(posted_lap)) return held;
+      if (held.is_before(posted_lap)) return held;
+      if (held.is_of(posted_lap)) {
+        // Pairs with first_unswept().
+        Platform::store(&head().has_reposted, 1U, order::release);
+        return held;
+      }
     }
+  }
+
+  // Posts for a round that has not been opened, or not at all. An opener asks before it opens, so
+  // one that comes meanwhile finds this offer, or shows in the old one. Only where it takes that
+  // one's very last credits do both post, which post() notes for the sweep.
+  [[nodiscard]] LANEMALLOC_INLINE bool stock(slab_credits credits) const {
+    u32 round = book();
+    const u32 opened = opened_rounds();
+    // Pairs with ask(). The two above are in flight meanwhile.
+    Platform::release_fence();
+    if (static_cast<i32>(round - opened) < 0) {
+      Platform::fetch_max(&head().booked_rounds, opened, order::relaxed);
+      round = book();
+    }
+    if (round - opened >= size()) {
+      // Or else bookings could stay out of the ring's reach, moving on as fast as the cursor.
+      Platform::compare_exchange(&head().booked_rounds, round + 1, round, order::relaxed);
+      return false;
+    }
+    const offer stocked(afresh(offer(credits, lap(round)).word()));
+    const offer spent = look(round);
+    return all_of(spent.is_before(stocked.lap()), spent.asked() == spent.credits()) &&
+           Platform::compare_exchange(place(round), spent.word(), stocked.word(), order::fenced) ==
+               spent.word();
+  }
+
+  // How many rounds from `opened` on may have stock.
+  [[nodiscard]] LANEMALLOC_INLINE u32 stocked_rounds(u32 opened) const {
+    const u32 ahead = Platform::load(&head().booked_rounds, order::relaxed) - opened;
+    return static_cast<i32>(ahead) < 0 ? 0 : lesser(ahead, size());
+  }
+
+  // The first round before `opened` whose offer may hold a credit. For one sweep at a time.
+  [[nodiscard]] LANEMALLOC_INLINE u32 first_unswept(u32 opened) const {
+    if (Platform::load(&head().has_reposted, order::relaxed) != 0) {
+      Platform::exchange(&head().has_reposted, 0U, order::acquire);
+      head().swept_rounds = opened - size();
+    }
+    return opened - lesser(opened - head().swept_rounds, size());
   }
 
  private:
   static constexpr u32 offers_per_cursor = offers_per_class / cursors_per_class;
+
+  // A round that no other caller holds. It orders nothing.
+  [[nodiscard]] LANEMALLOC_INLINE u32 book() const {
+    return Platform::fetch_add(&head().booked_rounds, 1U, order::relaxed);
+  }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 size_bits() const {
     constexpr u32 shared = log2_of(OffersInUse / cursors_per_class);

@@ -35,14 +35,17 @@ class offer_sweep {
 
   [[nodiscard]] LANEMALLOC_INLINE static bool reclaim_ring(const heap_map& map, u32 id) {
     const ring swept(map, id);
-    const u32 end = swept.opened_rounds();
-    u32 round = end - lesser(end - swept.head().swept_rounds, swept.size());
+    const u32 opened = swept.opened_rounds();
+    const u32 end = opened + swept.stocked_rounds(opened);
+    u32 round = swept.first_unswept(opened);
     bool found = false;
-    keep_in_memory(swept, end, round, found);
+    keep_in_memory(swept, opened, end, round, found);
     LANEMALLOC_NO_UNROLL
     for (; round != end; ++round) {
       offer seen = swept.look(round);
-      for (auto wait = ring::patience(); seen.is_before(swept.lap(round));
+      // Only a round that is open is sure to get an offer.
+      const bool is_open = static_cast<i32>(round - opened) < 0;
+      for (auto wait = ring::patience(); is_open && seen.is_before(swept.lap(round));
            seen = swept.look(round)) {
         if (!wait.pause()) return true;
       }
@@ -52,7 +55,7 @@ class offer_sweep {
       found = true;
       slab_pool<Platform, Source>(map).give_back_unused(idle);
     }
-    swept.head().swept_rounds = end;
+    swept.head().swept_rounds = opened;
     return found;
   }
 };

@@ -8,7 +8,6 @@
 #include <lanemalloc/core/free_runs.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_set.hpp>
-#include <lanemalloc/core/recent_runs.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 
 namespace lanemalloc::detail {
@@ -33,10 +32,6 @@ struct page_guess {
 // For each used page above the count there is a hole below it. So a taker that misses tries next
 // where a second counter points, which every free brings down to itself. When those holes run out
 // it tries at random above the count, and only then does it search.
-//
-// A small heap is seldom compact: most of its slabs are the cursors' own, which retire one by one
-// and anywhere. There a slab first tries where the last of its length was. That scatters slabs over
-// the heap and splits its long runs, so it is done only in a sixteenth of the limit.
 //
 // All members are called by one lane on its own.
 template <class Platform, class Source>
@@ -82,30 +77,21 @@ class page_pool {
       return {used, end};
     }
 
-    const bool is_small = backed <= lesser(small_heap_pages, ceiling / 16);
-    const u32 hint = is_small ? recent(count).pop() : no_page;
-    const bool has_hint = hint <= end - count;
     const bool is_peak = afresh(u32{used + count > peak}) != 0;
-    u32 tries_left = afresh(has_hint ? count_is_next : hole_is_next);
+    u32 tries_left = afresh(most_retries);
     LANEMALLOC_NO_UNROLL
-    for (u32 first = has_hint ? hint : used;; --tries_left) {
+    for (u32 first = used;; --tries_left) {
       const auto got = runs().claim_short(first, count);
       const u32 to_review = got.needs_review ? first : no_page;
       if (got.has_all) {
         if (is_peak) raise_peak(afresh(used) + count);
         return {used, end, first, to_review};
       }
-      const bool is_crowded_above =
-          tries_left < hole_is_next && first > used && !got.is_mostly_free;
-      if (tries_left == 0 || got.needs_review || is_crowded_above) {
+      if (tries_left == 0 || got.needs_review || (first > used && !got.is_mostly_free)) {
         // take() notes the peak only for a guess that it tries itself.
         return {used, end, is_peak ? page_guess::untried : no_page, to_review};
       }
-      if (tries_left == count_is_next) {
-        first = used;
-        continue;
-      }
-      const bool tries_hole = tries_left == hole_is_next || (first <= used && got.is_mostly_free);
+      const bool tries_hole = tries_left == most_retries || (first <= used && got.is_mostly_free);
       first = place_after_miss(tries_hole, used, count, end);
     }
   }
@@ -144,12 +130,6 @@ class page_pool {
     Platform::fetch_max(&map_.header()->hole_complement, ~first, order::relaxed);
   }
 
-  LANEMALLOC_INLINE void give_back_slab(u32 first, u32 count) const {
-    const u32 room = first < small_heap_pages ? recent(count).make_room() : 0;
-    give_back(first, count);
-    if (first < small_heap_pages) recent(count).put(room, first);
-  }
-
   [[nodiscard]] LANEMALLOC_INLINE bool has_run(u32 count) const {
     return runs().find(0, count, top()) != no_page;
   }
@@ -158,18 +138,10 @@ class page_pool {
   // A longer run is found by looking first, and counted once it is taken. A wrong guess at one
   // would hide its pages from other takers, and send their own guesses astray, for a long time.
   static constexpr u32 longest_guess = 1024;
-  // A heap of up to 128 MiB has few takers of pages at once, and each one's latency is what counts.
-  static constexpr u32 small_heap_pages = 2048;
-  // How many tries are left when the next is at the count's place, and at a hole.
-  static constexpr u32 count_is_next = 6;
-  static constexpr u32 hole_is_next = 5;
+  static constexpr u32 most_retries = 5;
 
   [[nodiscard]] LANEMALLOC_INLINE free_runs<Platform> runs() const {
     return free_runs<Platform>(map_);
-  }
-
-  [[nodiscard]] LANEMALLOC_INLINE recent_runs<Platform> recent(u32 count) const {
-    return {map_, count};
   }
 
   // The counters and figures here are statistics and hints: they order nothing.

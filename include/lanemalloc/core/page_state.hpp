@@ -21,22 +21,24 @@ enum class page_kind : unsigned char {
 
 // A slab's word repeats what its class implies, which spares every free the arithmetic:
 //
-//     | kind: 8 | class: 8 | block bytes / 16: 16 | capacity: 16 | taken: 16 |
+//     | locality: 5 | kind: 3 | class: 8 | block bytes / 16: 16 | capacity: 16 | taken: 16 |
 class page_state {
  public:
   page_state() = default;
   LANEMALLOC_INLINE constexpr explicit page_state(u64 word) : word_(word) {}
 
-  LANEMALLOC_INLINE static page_state full_slab(size_class of) {
-    const u32 shape = (of.index() << 16) | (of.bytes() / min_alignment);
+  LANEMALLOC_INLINE static page_state full_slab(size_class of, u32 locality) {
+    const u32 shape = (locality << 27) | (of.index() << 16) | (of.bytes() / min_alignment);
     return {page_kind::slab, (u64{shape} << 32) | (of.capacity() << 16) | of.capacity()};
   }
   LANEMALLOC_INLINE static constexpr page_state run(u32 pages) { return {page_kind::run, pages}; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u64 word() const { return word_; }
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_kind kind() const {
-    return static_cast<page_kind>(high() >> 24);
+    return static_cast<page_kind>((high() >> 24) % 8);
   }
+  // The low bits of that of the lane that made the slab.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 locality() const { return high() >> 27; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_in_slab() const {
     return kind() == page_kind::slab || kind() == page_kind::slab_tail;

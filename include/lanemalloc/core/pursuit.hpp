@@ -136,7 +136,8 @@ class pursuit {
   LANEMALLOC_INLINE bool drain() {
     const bool has_failed = lanes_.any(block_ == nullptr);
     if (!has_failed || !heap_.is_checked() || drains_ == most_drains) return false;
-    const bool found = releaser<Platform, Source>::drain_quarantine(heap_.map(), lanes_);
+    const bool found =
+        releaser<Platform, Source, OffersInUse>::drain_quarantine(heap_.map(), lanes_);
     asked_ = first_request();
     // The first time, it is worth it even if other waves have done the draining.
     return drains_++ == 0 || found;

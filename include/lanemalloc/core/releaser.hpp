@@ -9,13 +9,14 @@
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/mistake_log.hpp>
 #include <lanemalloc/core/quarantine.hpp>
+#include <lanemalloc/core/restocker.hpp>
 #include <lanemalloc/core/run_pool.hpp>
 #include <lanemalloc/core/slab_pool.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
 
-template <class Platform, class Source>
+template <class Platform, class Source, u32 OffersInUse>
 class releaser {
  public:
   // By any set of active lanes. An address that is not a live block of this heap is reported, and
@@ -32,11 +33,11 @@ class releaser {
     const auto lanes = wave<Platform>::among(active, block == nullptr ? no_heap : map.key());
     if (all_of(lanes.gains_as_full(), block != nullptr)) {
       const auto all = wave<Platform>::of_all();
-      finish(map, block, release(map, all, block));
+      finish(map, block, release<keeper>(map, all, block));
       all.sync();
       return;
     }
-    if (block != nullptr) finish(map, block, release(map, lanes, block));
+    if (block != nullptr) finish(map, block, release<keeper>(map, lanes, block));
     // What any of these lanes does next must find the memory free. And those with nothing to free
     // would stay ahead of the others for the rest of the kernel.
     Platform::sync(active);
@@ -53,6 +54,9 @@ class releaser {
   }
 
  private:
+  using keeper = restocker<Platform, Source, OffersInUse>;
+  using slabs = slab_pool<Platform, Source>;
+
   // What a lane's own address turned out to be. A block of a slab is freed on the way.
   enum class finding : unsigned char { freed, run, nothing };
 
@@ -64,7 +68,7 @@ class releaser {
 
   LANEMALLOC_OUTLINE static void release_held(heap_map map, wave<Platform> lanes, void* block) {
     keep_in_memory(map, lanes, block);
-    if (release(map, lanes, block) == finding::run) (void)release_run(map, block);
+    if (release<no_keeper>(map, lanes, block) == finding::run) (void)release_run(map, block);
     lanes.sync();
   }
 
@@ -94,13 +98,13 @@ class releaser {
     const block_finder<Platform> finder(map, block);
     const slab_place place = finder.in_slab(look_and_fence(finder));
     if (place.is_block && block_bitmap<Platform>(map).release_one(place.slab, place.index)) {
-      slab_pool<Platform, Source>(map).give_back({place.slab, 1});
+      slabs(map).template give_back<keeper>({place.slab, 1});
     } else {
       finish(map, block, unless_freed(place));
     }
   }
 
-  template <class Lanes>
+  template <class Keeper, class Lanes>
   LANEMALLOC_INLINE static finding release(heap_map map, wave<Lanes> lanes, const void* block) {
     const block_finder<Platform> finder(map, block);
     // One lane frees for several, so its fence has to cover what they all wrote.
@@ -109,9 +113,7 @@ class releaser {
     const auto released =
         block_bitmap<Lanes>(map).release(lanes, place.is_block, place.slab, place.index);
     const finding found = released.was_live ? finding::freed : unless_freed(place);
-    if (released.freed != 0) {
-      slab_pool<Platform, Source>(map).give_back({place.slab, released.freed});
-    }
+    if (released.freed != 0) slabs(map).template give_back<Keeper>({place.slab, released.freed});
     return found;
   }
 

@@ -23,8 +23,15 @@ struct slab_credits {
   u32 count = 0;
 };
 
+// For slab_pool::give_back(), where memory is wanted more than speed.
+struct no_keeper {
+  LANEMALLOC_INLINE static bool keep(heap_map /*map*/, u32 /*slab*/, page_state /*last*/) {
+    return false;
+  }
+};
+
 // A slab's state counts its live blocks plus the credits that are out, so a slab cannot vanish or
-// change class under the holder of either. Whoever brings the count to zero frees the pages.
+// change class under the holder of either. Whoever brings the count to zero has the slab to itself.
 //
 // Each class lists its slabs that are at least half free ("roomy"), and those with any free block
 // ("open"). A listing is a hint, and may outlive its slab. What may not happen is the reverse, so a
@@ -46,7 +53,7 @@ class slab_pool {
 
   // The bitmap is clear already. Others learn of the slab through the release of an offer.
   LANEMALLOC_INLINE void format(u32 slab, size_class of) const {
-    const page_state first = page_state::full_slab(of);
+    const page_state first = page_state::full_slab(of, Platform::locality());
     Platform::store(state(slab), first.word(), order::relaxed);
     LANEMALLOC_NO_UNROLL
     for (u32 page = 1; page < of.slab_pages(); ++page) {
@@ -85,15 +92,26 @@ class slab_pool {
 
   LANEMALLOC_INLINE void give_back_unused(slab_credits credits) const {
     Platform::release_fence();
-    give_back(credits);
+    give_back<no_keeper>(credits);
   }
 
-  // For credits whose blocks have been freed. Needs a release fence since their last use.
+  // For credits whose blocks have been freed. Needs a release fence since their last use. A slab
+  // that this empties is retired, unless `Keeper::keep(map, slab, last state)` finds a use for it.
+  template <class Keeper>
   LANEMALLOC_INLINE void give_back(slab_credits credits) const {
     // Pairs with the acquires in retire() and take_spare().
     const page_state before(
         Platform::fetch_add(state(credits.slab), 0 - u64{credits.count}, order::fenced));
-    if (before.passes_a_mark(credits.count)) refile(map_, credits.slab, before, credits.count);
+    if (before.passes_a_mark(credits.count)) {
+      refile<Keeper>(map_, credits.slab, before, credits.count);
+    }
+  }
+
+  // Gives a keeper all the credits of its slab. This is an update, so whoever retires the slab
+  // still collects the release of every free. Until then the bitmap passes those on.
+  [[nodiscard]] LANEMALLOC_INLINE slab_credits refill(u32 slab, page_state last) const {
+    Platform::fetch_add(state(slab), u64{last.capacity()}, order::relaxed);
+    return {slab, last.capacity()};
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool may_have_free_block(size_class of) const {
@@ -140,12 +158,14 @@ class slab_pool {
     Platform::fetch_add(&map_.header()->roomy_pages, count, order::relaxed);
   }
 
+  template <class Keeper>
   LANEMALLOC_OUTLINE static void refile(heap_map map, u32 slab, page_state before, u32 count) {
-    if (before.taken() == count) {
-      slab_pool(map).retire(slab, before);
-    } else {
+    if (before.taken() != count) {
       slab_pool(map).relist(slab, before, before.less(count));
+      return;
     }
+    if (before.is_roomy()) slab_pool(map).add_slack(0 - before.block_class().slab_pages());
+    if (!Keeper::keep(map, slab, before)) slab_pool(map).retire(slab, before);
   }
 
   LANEMALLOC_INLINE void relist(u32 slab, page_state before, page_state after) const {
@@ -194,17 +214,14 @@ class slab_pool {
   LANEMALLOC_INLINE void retire(u32 slab, page_state before) const {
     const size_class of = before.block_class();
     if (!before.is_full()) listed(of, open).forget(slab / 64, bit_at(slab));
-    if (before.is_roomy()) {
-      listed(of, roomy).forget(slab / 64, bit_at(slab));
-      add_slack(0 - of.slab_pages());
-    }
+    if (before.is_roomy()) listed(of, roomy).forget(slab / 64, bit_at(slab));
     // Collects the release of every free in this slab, to pass on with the pages.
     Platform::exchange(state(slab), before.freed().word(), order::acquire);
     LANEMALLOC_NO_UNROLL
     for (u32 page = 1; page < of.slab_pages(); ++page) {
       Platform::store(state(slab + page), page_state().word(), order::relaxed);
     }
-    pages().give_back_slab(slab, of.slab_pages());
+    pages().give_back(slab, of.slab_pages());
   }
 
   heap_map map_;

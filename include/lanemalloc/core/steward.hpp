@@ -29,7 +29,8 @@ class steward {
   // one.
   LANEMALLOC_INLINE void trim(wave<Platform> lanes, const extent* pieces, u32 count) const {
     using sweep = offer_sweep<Platform, Source, OffersInUse>;
-    if (map_.is_checked()) (void)releaser<Platform, Source>::drain_quarantine(map_, lanes);
+    if (map_.is_checked())
+      (void)releaser<Platform, Source, OffersInUse>::drain_quarantine(map_, lanes);
     const relief<Platform, Source, sweep> lock(map_);
     for (u32 index = 0; index < count; ++index) {
       const bool ran = lock.exclusively(lanes, [&] {
