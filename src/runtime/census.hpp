@@ -20,7 +20,7 @@ struct census {
   holding all;
   holding runs;
   std::array<holding, size_class::count> classes{};
-  std::array<std::uint64_t, size_class::count> refills{};  // how often each has asked for a slab
+  std::array<std::uint64_t, size_class::count> refills{};  // how many rounds each has begun
   std::uint64_t free_bytes = 0;                            // in whole pages
   std::uint64_t longest_free_bytes = 0;
 };

@@ -110,9 +110,17 @@ blocks take_slabs(test_heap& heap, u32 count) {
   return taken;
 }
 
+// Grows the heap to its limit, and takes the pages in which an empty slab would be kept as stock.
+void grow_and_rule_out_stock(test_heap& heap) {
+  void* const whole = take(heap, 1, u64{ceiling_pages} * page_bytes).front();
+  heap.launch(1, [&](u32) {
+    EXPECT_EQ(heap.device().realloc(whole, u64{ceiling_pages / 16} * page_bytes), whole);
+  });
+}
+
 TEST_P(shortage, slabs_fill_the_holes_below_those_that_an_earlier_burst_left) {
   test_heap heap(ceiling_pages, GetParam());
-  give_back(heap, take(heap, 1, u64{ceiling_pages} * page_bytes));
+  grow_and_rule_out_stock(heap);
   blocks first = take_slabs(heap, 20);
   const void* const highest = *std::max_element(first.begin(), first.end());
   first.resize(u64{8} * 17);
@@ -125,7 +133,7 @@ TEST_P(shortage, slabs_fill_the_holes_below_those_that_an_earlier_burst_left) {
 
 TEST_P(shortage, a_block_that_was_in_a_later_page_is_none_of_the_next_slab_in_its_place) {
   test_heap heap(ceiling_pages, GetParam());
-  give_back(heap, take(heap, 1, u64{ceiling_pages} * page_bytes));
+  grow_and_rule_out_stock(heap);
   const blocks former = take_slabs(heap, 1);
   give_back(heap, former);
   const blocks small = take(heap, 8, 16);
@@ -170,15 +178,20 @@ TEST_P(shortage, an_address_above_the_top_in_the_first_group_is_no_block) {
 // often reads that limit stale, so not every slab does.
 class stock : public ::testing::TestWithParam<u64> {
  protected:
+  static constexpr u32 limit_pages = 16 * ceiling_pages;
+  static constexpr u64 limit_bytes = u64{limit_pages} * page_bytes;
   static constexpr u32 slab_pages = 4;
   static constexpr u32 ring_size = simulator::simulated_offers;
+
+  // Growing may take stock back, so the heap is grown beforehand.
+  stock() { give_back(heap_, take(heap_, 1, limit_bytes)); }
 
   [[nodiscard]] u32 slabs() const {
     return static_cast<u32>(heap_.map().header()->used_pages / slab_pages);
   }
   void use_slabs(u32 count) { give_back(heap_, take_slabs(heap_, count)); }
 
-  test_heap heap_{16 * ceiling_pages, GetParam()};
+  test_heap heap_{limit_pages, GetParam()};
 };
 INSTANTIATE_TEST_SUITE_P(seed, stock, ::testing::Range<u64>(0, seed_count));
 
@@ -205,7 +218,7 @@ TEST_P(stock, goes_on_after_more_slabs_were_emptied_than_its_ring_holds) {
 TEST_P(stock, serves_other_sizes_before_null) {
   use_slabs(ring_size);
   ASSERT_GT(slabs(), 0U);
-  const blocks whole = take(heap_, 1, u64{heap_.figures().ceiling_pages} * page_bytes);
+  const blocks whole = take(heap_, 1, limit_bytes);
   ASSERT_EQ(nulls(whole), 0U);
   give_back(heap_, whole);
   // The rounds whose stock has been taken back are passed over.
@@ -213,9 +226,29 @@ TEST_P(stock, serves_other_sizes_before_null) {
 }
 
 TEST_P(stock, keeps_to_a_sixteenth_of_the_limit) {
-  heap_.set_ceiling(ceiling_pages);
-  use_slabs(2 * ring_size);
-  EXPECT_LE(slabs() * slab_pages, ceiling_pages / 16);
+  test_heap tight(ceiling_pages, GetParam());
+  give_back(tight, take(tight, 1, u64{ceiling_pages} * page_bytes));
+  give_back(tight, take_slabs(tight, 2 * ring_size));
+  EXPECT_LE(tight.map().header()->used_pages, ceiling_pages / 16);
+}
+
+TEST_P(stock, gives_way_to_a_run_that_can_grow_only_in_place) {
+  void* const run = take(heap_, 1, page_bytes).front();
+  ASSERT_EQ(run, heap_.map().page(0));
+  use_slabs(ring_size);
+  ASSERT_GT(slabs(), 0U);
+  heap_.launch(1, [&](u32) { EXPECT_EQ(heap_.device().realloc(run, limit_bytes), run); });
+  EXPECT_EQ(heap_.map().header()->failed_requests, 0U);
+  heap_.launch(1, [&](u32) { EXPECT_EQ(heap_.device().realloc(run, 2 * limit_bytes), nullptr); });
+  EXPECT_EQ(heap_.map().header()->failed_requests, 1U);
+}
+
+TEST_P(stock, is_not_reported_as_live_by_a_failure) {
+  use_slabs(ring_size);
+  ASSERT_GT(slabs(), 0U);
+  ASSERT_EQ(nulls(take(heap_, 1, eighth_of_a_slab)), 0U);
+  ASSERT_EQ(nulls(take(heap_, 1, ~u64{0})), 1U);
+  EXPECT_EQ(heap_.map().header()->failures.live_bytes, slab_pages * page_bytes);
 }
 
 class two_heaps : public ::testing::TestWithParam<u64> {};

@@ -19,7 +19,7 @@ namespace lanemalloc::detail {
 // round's first ticket opens it: it gets a slab and posts its credits as an offer, in the round's
 // place in a ring. The others take their credits from there. All the rounds that demand calls for
 // are opened side by side, and when demand stops only the last round of a cursor is left with
-// credits. So a few cursors serve a full grid, and idle memory is one slab for each. A round that
+// credits. So a few cursors serve a full grid, and each leaves one slab idle. A round that
 // has its offer already (core/restocker.hpp) needs no opening.
 //
 // Tickets own nothing: they only say where to look. A credit belongs to whoever adds to, or

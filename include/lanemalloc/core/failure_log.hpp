@@ -101,7 +101,10 @@ class failure_log {
       const page_state state(read(&map.record(page)->state));
       if (!is_idle_page<Platform>(map, page)) units += max_blocks_per_slab;
       if (state.kind() == page_kind::slab) {
-        units += (state.taken() * (state.block_bytes() / min_alignment)) -
+        // Stock is full by its count, but its first blocks have not been handed out.
+        const bool is_unused =
+            state.is_full() && Platform::load(map.bitmap_word(page, 0), order::relaxed) == 0;
+        units += ((is_unused ? 0 : state.taken()) * (state.block_bytes() / min_alignment)) -
                  (state.block_class().slab_pages() * max_blocks_per_slab);
       }
     }

@@ -66,7 +66,7 @@ struct alignas(line_bytes) page_group {
 struct alignas(line_bytes) cursor {
   u64 tickets;
   u32 swept_rounds;   // no offer of an earlier round holds a credit, unless `has_reposted`
-  u32 booked_rounds;  // no later round has stock
+  u32 booked_rounds;  // no round from this one on has stock
   u32 has_reposted;   // a round has had a second offer, which a sweep may have missed
 };
 

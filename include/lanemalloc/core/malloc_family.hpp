@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/allocator.hpp>
 #include <lanemalloc/core/block_place.hpp>
@@ -67,13 +68,19 @@ class malloc_family {
       free(block);
       return nullptr;
     }
-    if (block != nullptr && !heap_.is_checked() &&
-        resize_in_place(place, held, request::for_bytes(bytes))) {
-      return block;
-    }
-
+    const bool may_resize = block != nullptr && !heap_.is_checked();
     const bool can_stay = block != nullptr && bytes <= held;
-    void* const moved = core::allocate(heap_, bytes, can_stay);
+    void* moved = nullptr;
+    // A search that fails has taken back the idle slabs, which may be all that a run had in its
+    // way.
+    bool is_last = !may_resize || !place.is_run() || can_stay;
+    keep_in_memory(block, bytes, place, held, is_last);
+    LANEMALLOC_NO_UNROLL
+    for (;; is_last = true) {
+      if (may_resize && resize_in_place(place, held, request::for_bytes(bytes))) return block;
+      moved = core::allocate(heap_, bytes, can_stay || !is_last);
+      if (moved != nullptr || is_last) break;
+    }
     fill_blocks(wave<Platform>::active(map().key()), moved, block,
                 moved == nullptr ? 0 : lesser(held, bytes));
     if (moved == nullptr) return can_stay ? block : nullptr;

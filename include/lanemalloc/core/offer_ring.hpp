@@ -50,7 +50,7 @@ class offer_ring {
   }
 
   // Skips what is left of a round's tickets, up to its last unit, which is true of the round before
-  // the cursor wraps too. Done late across that wrap, it only has a few rounds opened again.
+  // the cursor wraps too. Done late across that wrap, it only has a few rounds passed over.
   LANEMALLOC_INLINE void close(u32 round) const {
     Platform::fetch_max(&head().tickets, (u64{round} << 32) | 0xffffffff, order::relaxed);
   }
@@ -59,7 +59,7 @@ class offer_ring {
     return offer(Platform::load(place(round), order::relaxed));
   }
 
-  // Returns the offer as it was. Pairs with post(), and so sees the slab's state.
+  // Returns the offer as it was. Pairs with post() and stock(), and so sees the slab's state.
   [[nodiscard]] LANEMALLOC_INLINE offer ask(u32 round, u32 count) const {
     return offer(Platform::fetch_add(place(round), offer::asking(count), order::acquire));
   }
@@ -67,21 +67,21 @@ class offer_ring {
   // Returns the offer that leaves the ring, whose unclaimed credits are now the caller's. Rounds
   // may be opened out of order, and the newest offer has to stay, because lanes are waiting for it.
   [[nodiscard]] LANEMALLOC_INLINE offer post(u32 round, offer held) const {
-    for (;;) {
+    LANEMALLOC_NO_UNROLL
+    for (bool is_first = true;; is_first = false) {
       const u32 posted_lap = held.lap();
       held = offer(Platform::exchange(place(round), held.word(), order::acq_rel));
-      if (held.is_before(posted_lap)) return held;
-      if (held.is_of(posted_lap)) {
-        // Pairs with first_unswept().
-        Platform::store(&head().has_reposted, 1U, order::release);
-        return held;
-      }
+      if (held.is_before(posted_lap) && is_first) return held;
+      if (held.is_before(posted_lap) || held.is_of(posted_lap)) break;
     }
+    // A sweep may have met another offer than the one that stays. Pairs with first_unswept().
+    Platform::store(&head().has_reposted, 1U, order::release);
+    return held;
   }
 
   // Posts for a round that has not been opened, or not at all. An opener asks before it opens, so
-  // one that comes meanwhile finds this offer, or shows in the old one. Only where it takes that
-  // one's very last credits do both post, which post() notes for the sweep.
+  // one that comes meanwhile finds this offer, or shows in the old one. Only where that one's
+  // credits just suffice for all who ask do both post, which post() notes for the sweep.
   [[nodiscard]] LANEMALLOC_INLINE bool stock(slab_credits credits) const {
     u32 round = book();
     const u32 opened = opened_rounds();

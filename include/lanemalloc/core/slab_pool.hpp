@@ -195,7 +195,7 @@ class slab_pool {
   // Finding a slab's very last blocks takes long, so while there is a choice they are left.
   [[nodiscard]] LANEMALLOC_INLINE u32 take_spare(u32 slab, size_class of, u32 list) const {
     page_state seen(Platform::load(state(slab), order::relaxed));
-    // At zero the slab is being retired.
+    // At zero the slab is being retired or refilled.
     while (seen.is_slab_of(of) && seen.taken() != 0) {
       const u32 most = seen.capacity() - (list == roomy ? seen.capacity() / 16 : 0);
       if (list == roomy ? !seen.is_roomy() : seen.is_full()) break;
