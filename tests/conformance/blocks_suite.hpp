@@ -37,13 +37,14 @@ TYPED_TEST_P(blocks, of_mixed_sizes_are_freed_by_other_threads) {
 
 TYPED_TEST_P(blocks, leave_some_stock_and_no_more_than_its_bound) {
   this->start();
-  auto slots = this->equal_slots(2048, 20 * kib);
-  for (u32 round = 0; round < 2; ++round) {
+  const auto pages_left_by = [&](u32 count) {
+    auto slots = this->equal_slots(count, 20 * kib);
     EXPECT_EQ(this->take_all(slots), 0U);
     this->free_all(slots);
-    EXPECT_GT(this->header().used_pages, detail::max_slab_pages);
-    EXPECT_LT(this->header().used_pages, detail::stock_pages + (2 * detail::max_slab_pages));
-  }
+    return this->header().used_pages;
+  };
+  EXPECT_GT(pages_left_by(1024), detail::max_slab_pages);
+  EXPECT_LT(pages_left_by(8192), detail::lent_stock_pages + (2 * detail::max_slab_pages));
 }
 
 TYPED_TEST_P(blocks, on_each_side_of_every_class_boundary_fit_closely) {

@@ -85,6 +85,7 @@ struct platform {
 
   // Waves come in pairs, so that they both share cursors and use different ones.
   static u32 locality() { return wave_index() / 2; }
+  static bool is_grid_small() { return false; }
   static u32 entropy() { return random_word(); }
   static void pause(u32 ns) { sleep_for(ns); }
   static detail::thread_identity identity() { return {{wave_index(), 0, 0}, {lane(), 0, 0}}; }

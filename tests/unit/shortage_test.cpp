@@ -11,42 +11,12 @@
 
 #include "runtime/verifier.hpp"
 #include "simulator/simulated_heap.hpp"
+#include "unit/heap_steps.hpp"
 
-namespace lanemalloc::detail {
+namespace lanemalloc::detail::steps {
 namespace {
 
-// One wave size, since each costs a compilation of the allocator. The conformance suite has both.
-using platform = simulator::wave32;
-using test_heap = simulator::simulated_heap<platform>;
-using blocks = std::vector<void*>;
-
-constexpr u32 ceiling_pages = 128;
 constexpr u32 threads = 2 * platform::wave_size;
-constexpr u64 seed_count = 3;
-
-std::string faults(const test_heap& heap) {
-  std::string all;
-  for (const std::string& fault : find_faults(heap.map())) all += fault + '\n';
-  return all;
-}
-
-blocks take(test_heap& heap, u32 count, u64 bytes) {
-  blocks taken(count);
-  heap.launch(count, [&](u32 thread) { taken[thread] = heap.device().malloc(bytes); });
-  EXPECT_EQ(faults(heap), "");
-  return taken;
-}
-
-void give_back(test_heap& heap, const blocks& taken) {
-  heap.launch(static_cast<u32>(taken.size()),
-              [&](u32 thread) { heap.device().free(taken[thread]); });
-  EXPECT_EQ(faults(heap), "");
-  EXPECT_EQ(heap.map().header()->invalid_frees, 0U);
-}
-
-u64 nulls(const blocks& taken) {
-  return static_cast<u64>(std::count(taken.begin(), taken.end(), nullptr));
-}
 
 link_state& link_of(const test_heap& heap) {
   return *reinterpret_cast<link_state*>(heap.map().header()->source_state);
@@ -96,18 +66,6 @@ TEST_P(shortage, a_card_below_the_limit_gives_null_until_it_has_room) {
   EXPECT_EQ(nulls(take(heap, threads, 400)), 0U);
   // A refusal is an answer.
   EXPECT_EQ(heap.figures().gave_up, 0U);
-}
-
-constexpr u64 eighth_of_a_slab = u64{32} * 1024;
-
-// One after another, so that there are no races to decide where they lie.
-blocks take_slabs(test_heap& heap, u32 count) {
-  blocks taken(u64{8} * count);
-  heap.launch(1, [&](u32) {
-    for (void*& block : taken) block = heap.device().malloc(eighth_of_a_slab);
-  });
-  EXPECT_EQ(nulls(taken), 0U);
-  return taken;
 }
 
 // Grows the heap to its limit, and takes the pages in which an empty slab would be kept as stock.
@@ -172,83 +130,6 @@ TEST_P(shortage, an_address_above_the_top_in_the_first_group_is_no_block) {
   });
   EXPECT_EQ(heap.map().header()->mistakes[static_cast<u32>(mistake_kind::foreign_free)], 4U);
   EXPECT_EQ(faults(heap), "");
-}
-
-// Its heap has a limit so far off that any of the first pages may become stock. A simulated lane
-// often reads that limit stale, so not every slab does.
-class stock : public ::testing::TestWithParam<u64> {
- protected:
-  static constexpr u32 limit_pages = 16 * ceiling_pages;
-  static constexpr u64 limit_bytes = u64{limit_pages} * page_bytes;
-  static constexpr u32 slab_pages = 4;
-  static constexpr u32 ring_size = simulator::simulated_offers;
-
-  // Growing may take stock back, so the heap is grown beforehand.
-  stock() { give_back(heap_, take(heap_, 1, limit_bytes)); }
-
-  [[nodiscard]] u32 slabs() const {
-    return static_cast<u32>(heap_.map().header()->used_pages / slab_pages);
-  }
-  void use_slabs(u32 count) { give_back(heap_, take_slabs(heap_, count)); }
-
-  test_heap heap_{limit_pages, GetParam()};
-};
-INSTANTIATE_TEST_SUITE_P(seed, stock, ::testing::Range<u64>(0, seed_count));
-
-TEST_P(stock, serves_later_rounds_with_no_new_slab) {
-  use_slabs(ring_size);
-  const u32 kept = slabs();
-  ASSERT_GT(kept, 0U);
-  const blocks again = take_slabs(heap_, kept);
-  EXPECT_EQ(slabs(), kept);
-  give_back(heap_, again);
-}
-
-TEST_P(stock, goes_on_after_more_slabs_were_emptied_than_its_ring_holds) {
-  use_slabs(3 * ring_size);
-  EXPECT_EQ(slabs(), ring_size);
-  u32 turns_with_stock = 0;
-  for (u32 turn = 0; turn < 4 * ring_size; ++turn) {
-    use_slabs(1);
-    if (turn >= ring_size && slabs() != 0) ++turns_with_stock;
-  }
-  EXPECT_GT(turns_with_stock, 0U);
-}
-
-TEST_P(stock, serves_other_sizes_before_null) {
-  use_slabs(ring_size);
-  ASSERT_GT(slabs(), 0U);
-  const blocks whole = take(heap_, 1, limit_bytes);
-  ASSERT_EQ(nulls(whole), 0U);
-  give_back(heap_, whole);
-  // The rounds whose stock has been taken back are passed over.
-  use_slabs(2 * ring_size);
-}
-
-TEST_P(stock, keeps_to_a_sixteenth_of_the_limit) {
-  test_heap tight(ceiling_pages, GetParam());
-  give_back(tight, take(tight, 1, u64{ceiling_pages} * page_bytes));
-  give_back(tight, take_slabs(tight, 2 * ring_size));
-  EXPECT_LE(tight.map().header()->used_pages, ceiling_pages / 16);
-}
-
-TEST_P(stock, gives_way_to_a_run_that_can_grow_only_in_place) {
-  void* const run = take(heap_, 1, page_bytes).front();
-  ASSERT_EQ(run, heap_.map().page(0));
-  use_slabs(ring_size);
-  ASSERT_GT(slabs(), 0U);
-  heap_.launch(1, [&](u32) { EXPECT_EQ(heap_.device().realloc(run, limit_bytes), run); });
-  EXPECT_EQ(heap_.map().header()->failed_requests, 0U);
-  heap_.launch(1, [&](u32) { EXPECT_EQ(heap_.device().realloc(run, 2 * limit_bytes), nullptr); });
-  EXPECT_EQ(heap_.map().header()->failed_requests, 1U);
-}
-
-TEST_P(stock, is_not_reported_as_live_by_a_failure) {
-  use_slabs(ring_size);
-  ASSERT_GT(slabs(), 0U);
-  ASSERT_EQ(nulls(take(heap_, 1, eighth_of_a_slab)), 0U);
-  ASSERT_EQ(nulls(take(heap_, 1, ~u64{0})), 1U);
-  EXPECT_EQ(heap_.map().header()->failures.live_bytes, slab_pages * page_bytes);
 }
 
 class two_heaps : public ::testing::TestWithParam<u64> {};
@@ -336,4 +217,4 @@ TEST(scheduler, the_seed_alone_decides_a_run) {
 }
 
 }  // namespace
-}  // namespace lanemalloc::detail
+}  // namespace lanemalloc::detail::steps

@@ -10,6 +10,7 @@
 #include <lanemalloc/core/dealer.hpp>
 #include <lanemalloc/core/hand.hpp>
 #include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/locality.hpp>
 #include <lanemalloc/core/pursuit.hpp>
 #include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -61,7 +62,7 @@ class allocator {
     const auto lane = wave<one_lane>::active();
     const size_class of = class_for(bytes);
     const hand<one_lane> held =
-        dealer_type::deal(heap.unchecked_map(), lane, of, Platform::locality(), false);
+        dealer_type::deal(heap.unchecked_map(), lane, of, own_locality<Platform>(), false);
     u32 clashes = 0;
     if (held.has_new_credit()) {
       clashes = block_bitmap<one_lane>(held.map).claim_new(held);
@@ -78,7 +79,7 @@ class allocator {
 
   template <class Lanes>
   LANEMALLOC_OUTLINE static attempt try_together(heap_map map, wave<Lanes> lanes, size_class of) {
-    return play<dealer_type>(dealer_type::deal(map, lanes, of, Platform::locality(), false));
+    return play<dealer_type>(dealer_type::deal(map, lanes, of, own_locality<Platform>(), false));
   }
 
   // Lanes that have their blocks come along, or they would stay apart for the rest of the kernel.

@@ -40,6 +40,8 @@ constexpr u32 offers_per_class = 2048;
 // Slabs that begin below this page may be kept when they are empty (core/restocker.hpp). Any ring
 // has a place for each.
 constexpr u32 stock_pages = offers_per_class / cursors_per_class;
+// The same for the classes that have one cursor, but on loan (core/stock_loan.hpp).
+constexpr u32 lent_stock_pages = offers_per_class;
 
 // Neighbouring ids are busy together, so their cursors lie in different stripes.
 constexpr u32 cursor_places = 512;
@@ -98,6 +100,7 @@ struct control {
   u32 frontier;       // the first that is, or else the top
   u32 ceiling_pages;  // the source's, when it was last asked
   u32 peak_pages;     // the most that have been in use at once
+  u32 loan_state;     // see core/stock_loan.hpp
 
   // See core/page_pool.hpp.
   stripe_gap before_used;

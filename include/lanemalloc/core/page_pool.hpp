@@ -8,6 +8,7 @@
 #include <lanemalloc/core/free_runs.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_set.hpp>
+#include <lanemalloc/core/stock_loan.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 
 namespace lanemalloc::detail {
@@ -187,7 +188,8 @@ class page_pool {
     const u32 peak = Platform::load(&header.peak_pages, order::relaxed);
     const u32 now = lesser(used + count, Platform::load(&header.top, order::relaxed));
     if (now > peak) raise_peak(now);
-    if (passes_low_water(used, count, backed)) {
+    // Stock that is on loan is to be taken back, and not made up for.
+    if (passes_low_water(used, count, backed) && !stock_loan<Platform>(map_).is_in_use()) {
       Source(header.source_state).anticipate(Platform::load(&header.frontier, order::relaxed) + 1);
     }
   }

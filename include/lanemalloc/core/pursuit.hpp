@@ -10,6 +10,7 @@
 #include <lanemalloc/core/failure_log.hpp>
 #include <lanemalloc/core/guard.hpp>
 #include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/locality.hpp>
 #include <lanemalloc/core/offer_sweep.hpp>
 #include <lanemalloc/core/releaser.hpp>
 #include <lanemalloc/core/relief.hpp>
@@ -73,7 +74,7 @@ class pursuit {
       const wave<Platform> dealing = lanes_.where(asked_.is_block());
       if (asked_.is_block()) {
         // After a shortage all use one cursor, so that none fails beside another's idle credits.
-        const u32 locality = asked_.shortages() == 0 ? Platform::locality() : 0;
+        const u32 locality = asked_.shortages() == 0 ? own_locality<Platform>() : 0;
         const attempt latest = play<dealer_type>(dealer_type::deal(
             heap_.map(), dealing, asked_.block_class(), locality, asked_.was_refused()));
         // The next shortage may be the last, so it has to be a real one.

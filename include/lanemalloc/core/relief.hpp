@@ -8,6 +8,7 @@
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_pool.hpp>
 #include <lanemalloc/core/page_source.hpp>
+#include <lanemalloc/core/stock_loan.hpp>
 #include <lanemalloc/core/verdict.hpp>
 #include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
@@ -125,6 +126,11 @@ class relief {
     return lanes.any(has_answered);
   }
 
+  [[nodiscard]] LANEMALLOC_INLINE bool recalls_loan(const wave<Platform>& lanes) const {
+    const bool was_in_use = lanes.leads() && stock_loan<Platform>(map_).recall();
+    return lanes.any(was_in_use);
+  }
+
   // The first wave to run short is ahead of the crowd. Letting it gather makes one growth of many.
   [[nodiscard]] LANEMALLOC_INLINE u32 gather_demand() const {
     u64 bytes = add_waiting(0);
@@ -144,8 +150,8 @@ class relief {
     verdict outcome;
     bool has_reclaimed = false;
     keep_in_memory(demand, outcome, has_reclaimed);
-    // Reclaiming comes before growth if idle slabs may be all that splits the free pages, and
-    // otherwise after a refusal.
+    // Reclaiming comes before growth if idle slabs may be all that splits the free pages, or if
+    // stock is on loan, and otherwise after a refusal.
     LANEMALLOC_NO_UNROLL
     for (;; has_reclaimed = true) {
       const u32 spare = lanes.from_leader(lanes.leads() ? pages().free_pages() : 0);
@@ -154,7 +160,7 @@ class relief {
       keep_in_memory(spare, has_run);
       // Takers collide in a heap that only just has enough, so it adopts what is there already.
       if (has_run && spare >= demand && !insist && !is_mapped_ahead(lanes, run)) return outcome;
-      if (has_run || spare < run || has_reclaimed) {
+      if (has_reclaimed || (!recalls_loan(lanes) && (has_run || spare < run))) {
         outcome.refused_pages = grow(lanes, run, demand - lesser(demand, spare));
         if (outcome.refused_pages == 0 || has_reclaimed) return outcome;
       }
@@ -190,6 +196,7 @@ class relief {
     const u32 end =
         lesser(got.mapped_pages, greater(wanted, frontier + greater(frontier, least_adoption)));
     const u32 refused_pages = got.is_final && end <= frontier ? 1 : run;
+    if (end > frontier) stock_loan<Platform>(map).renew();
     return {end > frontier ? end : 0, end < least ? refused_pages : 0};
   }
 

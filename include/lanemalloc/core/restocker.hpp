@@ -7,6 +7,7 @@
 #include <lanemalloc/core/offer_ring.hpp>
 #include <lanemalloc/core/page_state.hpp>
 #include <lanemalloc/core/slab_pool.hpp>
+#include <lanemalloc/core/stock_loan.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 
 namespace lanemalloc::detail {
@@ -16,21 +17,24 @@ namespace lanemalloc::detail {
 // Its credits are then idle like any others, and a sweep takes them back.
 //
 // Only the lowest pages are kept so. That bounds the idle memory, and splits no run above them.
+// Large blocks may have more, since even a small grid needs much of them.
 template <class Platform, class Source, u32 OffersInUse>
 class restocker {
  public:
   // For the lane that has brought the slab's count to zero. If false, the slab is still its own.
   [[nodiscard]] LANEMALLOC_INLINE static bool keep(heap_map map, u32 slab, page_state last) {
     using ring = offer_ring<Platform, OffersInUse>;
-    if (slab >= stock_pages || !is_wanted(*map.header(), slab)) return false;
+    const u32 end = last.block_class().is_small() ? stock_pages : lent_stock_pages;
+    if (slab >= end || !is_wanted(*map.header(), slab)) return false;
+    if (slab >= stock_pages && !stock_loan<Platform>(map).borrow()) return false;
     const ring home(map, ring::id_for(last.block_class(), last.locality()));
     return home.stock(slab_pool<Platform, Source>(map).refill(slab, last));
   }
 
  private:
-  // Where far more is in use than stock could cover, rounds are opened anyway, and are quickest
-  // where all the lowest pages are free.
-  static constexpr u32 most_used_pages = 4 * stock_pages;
+  // Where more is in use than stock could cover, rounds are opened anyway, and are quickest where
+  // all the lowest pages are free.
+  static constexpr u32 most_used_pages = lent_stock_pages;
 
   // These are hints, which may be stale.
   LANEMALLOC_INLINE static bool is_wanted(const control& header, u32 slab) {

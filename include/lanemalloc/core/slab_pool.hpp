@@ -6,6 +6,7 @@
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/locality.hpp>
 #include <lanemalloc/core/page_pool.hpp>
 #include <lanemalloc/core/page_set.hpp>
 #include <lanemalloc/core/page_state.hpp>
@@ -53,7 +54,7 @@ class slab_pool {
 
   // The bitmap is clear already. Others learn of the slab through the release of an offer.
   LANEMALLOC_INLINE void format(u32 slab, size_class of) const {
-    const page_state first = page_state::full_slab(of, Platform::locality());
+    const page_state first = page_state::full_slab(of, own_locality<Platform>());
     Platform::store(state(slab), first.word(), order::relaxed);
     LANEMALLOC_NO_UNROLL
     for (u32 page = 1; page < of.slab_pages(); ++page) {

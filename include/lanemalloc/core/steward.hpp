@@ -65,7 +65,7 @@ class steward {
     clear(header.cursors, thread, threads);
     clear(header.offers, thread, threads);
     if (map_.is_checked()) clear(*header.quarantine, thread, threads);
-    if (thread == 0) header.used_pages = header.roomy_pages = 0;
+    if (thread == 0) header.used_pages = header.roomy_pages = header.loan_state = 0;
   }
 
  private:

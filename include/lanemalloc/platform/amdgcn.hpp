@@ -136,6 +136,7 @@ struct amdgcn_platform {
     return __builtin_amdgcn_workgroup_id_x() + __builtin_amdgcn_workgroup_id_y() +
            __builtin_amdgcn_workgroup_id_z();
   }
+  LANEMALLOC_INLINE static bool is_grid_small() { return false; }
   LANEMALLOC_INLINE static u32 entropy() {
     return static_cast<u32>(__builtin_readcyclecounter()) + (locality() << 22) + (lane() << 16);
   }

@@ -105,6 +105,8 @@ struct host_platform {
     thread_local const u32 ordinal = fetch_add(&threads, 1U, order::relaxed);
     return ordinal;
   }
+  // Whether the launch is known to have so few lanes that all can share a counter.
+  static bool is_grid_small() { return false; }
   // Likely to differ between any two lanes and any two calls.
   static u32 entropy() {
     thread_local u32 calls = 0;
