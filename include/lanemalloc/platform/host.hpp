@@ -105,7 +105,7 @@ struct host_platform {
     thread_local const u32 ordinal = fetch_add(&threads, 1U, order::relaxed);
     return ordinal;
   }
-  // Whether the launch is known to have so few lanes that all can share a counter.
+  // Whether the launch has so few lanes that all had better share one locality.
   static bool is_grid_small() { return false; }
   // Likely to differ between any two lanes and any two calls.
   static u32 entropy() {

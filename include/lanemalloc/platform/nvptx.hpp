@@ -202,12 +202,14 @@ struct nvptx_platform {
 
   // Multiprocessors come in pairs, and a small grid is given only the first of each.
   LANEMALLOC_INLINE static u32 locality() { return multiprocessor() / 2; }
+  // A single block has one locality as it is, and many such kernels may run at once.
   LANEMALLOC_INLINE static bool is_grid_small() {
     constexpr u32 most_blocks = 64;
     u32 size[3] = {};
     asm("mov.u32 %0, %%nctaid.x; mov.u32 %1, %%nctaid.y; mov.u32 %2, %%nctaid.z;"
         : "=r"(size[0]), "=r"(size[1]), "=r"(size[2]));
-    return u64{size[0]} * (size[1] * size[2]) <= most_blocks;
+    const u64 blocks = u64{size[0]} * (u64{size[1]} * size[2]);
+    return blocks > 1 && blocks <= most_blocks;
   }
   LANEMALLOC_INLINE static u32 entropy() {
     u32 cycles = 0;
