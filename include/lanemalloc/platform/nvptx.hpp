@@ -208,7 +208,8 @@ struct nvptx_platform {
     u32 size[3] = {};
     asm("mov.u32 %0, %%nctaid.x; mov.u32 %1, %%nctaid.y; mov.u32 %2, %%nctaid.z;"
         : "=r"(size[0]), "=r"(size[1]), "=r"(size[2]));
-    const u64 blocks = u64{size[0]} * (u64{size[1]} * size[2]);
+    const u32 rows = size[1] * size[2];  // each is below 2^16
+    const u64 blocks = u64{size[0]} * rows;
     return blocks > 1 && blocks <= most_blocks;
   }
   LANEMALLOC_INLINE static u32 entropy() {
