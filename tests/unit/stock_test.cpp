@@ -129,6 +129,11 @@ class lent_stock : public ::testing::TestWithParam<u64> {
     EXPECT_EQ(nulls(run), 0U);
     give_back(heap_, run);
   }
+  // One by one, with a last launch in which the host may map ahead.
+  void take_pages(u32 count) {
+    for (; count != 0; --count) ASSERT_EQ(nulls(take(heap_, 1, page_bytes)), 0U);
+    heap_.launch(1, [](u32) {});
+  }
 
   test_heap heap_{limit_pages, GetParam()};
 };
@@ -150,11 +155,19 @@ TEST_P(lent_stock, is_taken_back_in_place_of_growth_and_lent_again_after_it) {
 TEST_P(lent_stock, has_nothing_mapped_ahead_for_it) {
   use_slabs();
   ASSERT_GT(lent_pages(), 0U);
-  for (u32 left = spare_pages - lent_pages(); left != 0; --left) {
-    ASSERT_EQ(nulls(take(heap_, 1, page_bytes)), 0U);
-  }
-  heap_.launch(1, [](u32) {});
+  take_pages(spare_pages - lent_pages());
   EXPECT_EQ(heap_.figures().mapped_pages, stock_pages + spare_pages);
+}
+
+TEST_P(lent_stock, no_longer_hinders_mapping_ahead_after_a_trim) {
+  use_slabs();
+  ASSERT_GT(lent_pages(), 0U);
+  const extent in_use = {0, 1};
+  heap_.launch(
+      1, [&](u32) { test_heap::steward(heap_.map()).trim(wave<platform>::active(), &in_use, 1); });
+  ASSERT_EQ(lent_pages(), 0U);
+  take_pages(spare_pages);
+  EXPECT_GT(heap_.figures().mapped_pages, stock_pages + spare_pages);
 }
 
 TEST_P(lent_stock, is_not_for_small_blocks) {

@@ -12,6 +12,7 @@
 #include <lanemalloc/core/quarantine.hpp>
 #include <lanemalloc/core/releaser.hpp>
 #include <lanemalloc/core/relief.hpp>
+#include <lanemalloc/core/stock_loan.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
@@ -34,6 +35,7 @@ class steward {
     const relief<Platform, Source, sweep> lock(map_);
     for (u32 index = 0; index < count; ++index) {
       const bool ran = lock.exclusively(lanes, [&] {
+        if (index == 0 && lanes.leads()) stock_loan<Platform>(map_).settle();
         if (index == 0) (void)sweep::reclaim(map_, lanes);
         if (lanes.leads() && backing<Platform>(map_).vacate(pieces[index])) {
           Source(map_.header()->source_state).release(pieces[index]);

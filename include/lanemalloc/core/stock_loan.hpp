@@ -26,7 +26,8 @@ class stock_loan {
     return (Platform::load(state_, order::relaxed) & in_use) != 0;
   }
 
-  // Whether there may be stock to take back. This and renew() are for the wave that makes a pass.
+  // Whether there may be stock to take back. This and what follows are for the wave that holds the
+  // lock of passes.
   [[nodiscard]] LANEMALLOC_INLINE bool recall() const {
     if (!is_in_use()) return false;
     Platform::exchange(state_, recalled, order::relaxed);
@@ -34,6 +35,9 @@ class stock_loan {
   }
 
   LANEMALLOC_INLINE void renew() const { Platform::fetch_and(state_, in_use, order::relaxed); }
+
+  // Before a sweep that no shortage has caused. Whoever borrows next starts a new loan.
+  LANEMALLOC_INLINE void settle() const { Platform::exchange(state_, 0U, order::relaxed); }
 
  private:
   static constexpr u32 in_use = 1;
