@@ -22,6 +22,7 @@ TEST_F(hsa_heap, lies_in_coarse_grained_memory_of_its_own_gpu_and_grows) {
   void* const block = owner.ref().malloc(300 * mib);
   EXPECT_EQ(fake_hsa::memory_at(1, block, 300 * mib), memory::coarse_grained);
   EXPECT_EQ(fake_hsa::memory_at(0, block, 1), memory::unreachable);
+  await_growth(owner);
   EXPECT_EQ(fake_hsa::used_bytes(1), owner.stats().mapped_bytes);
   EXPECT_THAT(owner.verify(), IsEmpty());
 
@@ -32,8 +33,7 @@ TEST_F(hsa_heap, lies_in_coarse_grained_memory_of_its_own_gpu_and_grows) {
 
 TEST_F(hsa_heap, has_its_ports_in_fine_grained_memory) {
   const heap owner(on_amd());
-  const detail::control* const header = detail::heap_map(owner.ref().handle()).header();
-  const auto* const link = reinterpret_cast<const detail::link_state*>(header->source_state);
+  const detail::link_state* const link = link_of(owner);
   EXPECT_EQ(fake_hsa::memory_at(0, link->box, sizeof *link->box), memory::fine_grained);
 }
 

@@ -25,6 +25,7 @@ TEST_F(meanings, a_scope_frees_its_blocks_and_keeps_the_memory) {
     const scoped_heap scope(arena);
     EXPECT_EQ(arena.stats().live_blocks, 0U);
     for (int block = 0; block < 40; ++block) ASSERT_NE(scope.ref().malloc(mib), nullptr);
+    await_growth(arena);
     if (!first) first = arena.stats();
     EXPECT_EQ(arena.stats().live_blocks, 40U);
     EXPECT_EQ(arena.stats().growths, first->growths);

@@ -156,6 +156,8 @@ TEST_F(process_fault, a_stalled_or_full_device_does_not_hold_up_the_other) {
     fake_cuda::leave_free(0, 0);
     EXPECT_FALSE(use_once(first.ref(), 500 * mib));
     EXPECT_TRUE(use_once(second.ref(), 500 * mib));
+    await_growth(first);
+    await_growth(second);
     EXPECT_EQ(fake_cuda::used_bytes(0), first.stats().mapped_bytes);
     EXPECT_EQ(fake_cuda::used_bytes(1), second.stats().mapped_bytes);
   }

@@ -49,14 +49,34 @@ class clean_environment : public testing::Test {
   }
 };
 
+// The address is the device's.
+inline const detail::link_state* link_of(const heap& owner) {
+  const detail::control* header = detail::heap_map(owner.ref().handle()).header();
+  return reinterpret_cast<const detail::link_state*>(header->source_state);
+}
+
+// No kernel waits for growth ahead of need, so a heap's size may change after the last one has
+// ended. This waits until the host has answered every request.
+inline void await_growth(const detail::link_state& link) {
+  using platform = detail::host_platform;
+  const detail::rpc::channel channel(link.box->channel, detail::link_port_count);
+  for (detail::u32 port = 0; port < detail::link_port_count; ++port) {
+    // The acquire pairs with the release in rpc::serve.
+    EXPECT_TRUE(eventually([&] {
+      return platform::load(channel.reply(port), detail::order::acquire) ==
+             platform::load(channel.request(port), detail::order::relaxed);
+    }));
+  }
+}
+
+// For a heap in memory that the CPU can reach.
+inline void await_growth(const heap& owner) { await_growth(*link_of(owner)); }
+
 // Speaks the link protocol by hand, to a heap in memory that the CPU can reach, so that a test
 // chooses the exact request. Sizes are bytes of pages, without metadata.
 class scripted_device {
  public:
-  explicit scripted_device(const heap& owner) {
-    const detail::control* header = detail::heap_map(owner.ref().handle()).header();
-    box_ = reinterpret_cast<const detail::link_state*>(header->source_state)->box;
-  }
+  explicit scripted_device(const heap& owner) : box_(link_of(owner)->box) {}
 
   // Pairs with the host's release of the ledger.
   [[nodiscard]] std::size_t mapped() const {
@@ -97,7 +117,7 @@ class scripted_device {
  private:
   using platform = detail::host_platform;
 
-  detail::mailbox* box_ = nullptr;
+  detail::mailbox* box_;
 };
 
 }  // namespace lanemalloc::test

@@ -58,4 +58,8 @@ bool try_to_run(heap_ref heap, std::vector<order>& orders) {
   return cudaFreeHost(shared) == cudaSuccess;
 }
 
+bool copy_to_host(void* to, const void* from, std::size_t bytes) {
+  return cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToHost) == cudaSuccess;
+}
+
 }  // namespace lanemalloc::trust

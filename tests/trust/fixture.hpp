@@ -70,6 +70,12 @@ class fixture : public test::clean_environment {
     return run_one(owner, {verb::count_others, start, bytes, 7}).bytes == 0;
   }
 
+  static void await_growth(const heap& owner) {
+    detail::link_state link{};
+    ASSERT_TRUE(copy_to_host(&link, test::link_of(owner), sizeof link));
+    test::await_growth(link);
+  }
+
   // All that a heap prints from its making to its end.
   template <class Use>
   static std::string printed_by(const options& settings, Use use) {

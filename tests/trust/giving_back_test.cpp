@@ -17,6 +17,7 @@ TEST_F(giving_back, trim_leaves_little_of_a_peak_of_4_gib_and_the_heap_grows_aga
     const orders held = take(owner, count, bytes);
     ASSERT_EQ(held.size(), count);
     run(owner, held, verb::free);
+    await_growth(owner);
     const std::size_t before = owner.stats().mapped_bytes;
     const std::size_t released = owner.trim();
     EXPECT_LE(owner.stats().mapped_bytes, 64 * mib);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 #include <lanemalloc/heap.hpp>
 #include <thread>
 
@@ -19,6 +20,11 @@ bool try_to_run(heap_ref heap, std::vector<order>& orders) {
       }
     });
   }
+  return true;
+}
+
+bool copy_to_host(void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
   return true;
 }
 

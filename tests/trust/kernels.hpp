@@ -56,5 +56,6 @@ LANEMALLOC_HOST_DEVICE inline void carry_out(heap_ref heap, order& own) {
 int tested_device();
 // Runs the kernel to its end. False if it faulted, which on the CPU ends the process instead.
 bool try_to_run(heap_ref heap, std::vector<order>& orders);
+bool copy_to_host(void* to, const void* from, std::size_t bytes);
 
 }  // namespace lanemalloc::trust
