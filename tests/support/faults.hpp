@@ -8,12 +8,11 @@
 #include <csignal>
 #include <cstdio>
 #include <functional>
-#include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/heap.hpp>
 #include <lanemalloc/heap_ref.hpp>
-#include <lanemalloc/link/protocol.hpp>
 
 #include "support/fresh_process.hpp"
+#include "support/link_of.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
@@ -58,9 +57,6 @@ inline bool use_once(heap_ref ref, std::size_t bytes) {
 }
 
 // How long the heap waits for the host. The address is the device's.
-inline detail::u64* patience_of(const heap& owner) {
-  detail::control* const header = detail::heap_map(owner.ref().handle()).header();
-  return &reinterpret_cast<detail::link_state*>(header->source_state)->patience_ns;
-}
+inline detail::u64* patience_of(const heap& owner) { return &link_of(owner)->patience_ns; }
 
 }  // namespace lanemalloc::test

@@ -14,6 +14,7 @@
 
 #include "runtime/option_table.hpp"
 #include "support/eventually.hpp"
+#include "support/link_of.hpp"
 
 namespace lanemalloc::test {
 
@@ -48,12 +49,6 @@ class clean_environment : public testing::Test {
     for (const detail::option& entry : detail::option_table()) unsetenv(entry.variable);
   }
 };
-
-// The address is the device's.
-inline const detail::link_state* link_of(const heap& owner) {
-  const detail::control* header = detail::heap_map(owner.ref().handle()).header();
-  return reinterpret_cast<const detail::link_state*>(header->source_state);
-}
 
 // No kernel waits for growth ahead of need, so a heap's size may change after the last one has
 // ended. This waits until the host has answered every request.
