@@ -65,6 +65,7 @@ class simulated_heap {
     detail::host_platform::store(&box_->figures.ceiling_pages, pages, order::relaxed);
   }
   void set_patience(u64 ns) { link_->patience_ns = ns; }
+  void clear_gave_up() { box_->figures.gave_up = 0; }
   // As if something else had taken the rest of the card.
   void set_card_pages(u32 pages) { card_pages_ = pages; }
   void set_host_is_stalled(bool stalled) { is_stalled_ = stalled; }

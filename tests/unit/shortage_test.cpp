@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <lanemalloc/core/layout.hpp>
-#include <lanemalloc/link/protocol.hpp>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -18,32 +17,26 @@ namespace {
 
 constexpr u32 threads = 2 * platform::wave_size;
 
-link_state& link_of(const test_heap& heap) {
-  return *reinterpret_cast<link_state*>(heap.map().header()->source_state);
-}
-
 class shortage : public ::testing::TestWithParam<u64> {};
 INSTANTIATE_TEST_SUITE_P(seed, shortage, ::testing::Range<u64>(0, seed_count));
 
 // A wait with no end would be reported by the scheduler, as a livelock.
 TEST_P(shortage, a_stalled_host_costs_one_wait_and_the_heap_works_when_it_is_back) {
   test_heap heap(ceiling_pages, GetParam());
-  link_state& link = link_of(heap);
-  const u64 usual_patience_ns = link.patience_ns;
   // Every poll of a wait is simulated.
-  link.patience_ns = usual_patience_ns / 20;
+  heap.set_patience(test_heap::ample_patience_ns / 20);
   heap.set_host_is_stalled(true);
   EXPECT_EQ(nulls(take(heap, threads, 400)), threads);
   EXPECT_EQ(heap.figures().gave_up, 1U);
 
   // Another wait for the host could only end by setting this again.
-  link.box->figures.gave_up = 0;
+  heap.clear_gave_up();
   EXPECT_EQ(nulls(take(heap, threads, 400)), threads);
   EXPECT_EQ(nulls(take(heap, 1, page_bytes)), 1U);
   EXPECT_EQ(heap.figures().gave_up, 0U);
   EXPECT_EQ(heap.map().header()->failed_requests, (2 * threads) + 1);
 
-  link.patience_ns = usual_patience_ns;
+  heap.set_patience(test_heap::ample_patience_ns);
   heap.set_host_is_stalled(false);
   // The host counts as back once it has answered what was left waiting.
   heap.launch(1, [](u32) {});
