@@ -44,7 +44,7 @@ is_under_cmake_prefix() {
 
 install_build_packages() {
   install_missing g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config git:git \
-    libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h nlohmann-json3-dev:nlohmann/json.hpp \
+    python3:python3 libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h nlohmann-json3-dev:nlohmann/json.hpp \
     libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
     libzstd-dev:zstd.h liblz4-dev:lz4.h libxxhash-dev:xxhash.h \
     libboost-context-dev:libboost_context.so
@@ -74,9 +74,26 @@ install_chart_packages() {
   install_missing gnuplot-nox:gnuplot jq:jq
 }
 
+# What tests/preload/fuzz is built with.
+install_fuzzer_packages() {
+  install_missing clang-22:clang++-22 \
+    libclang-rt-22-dev:/usr/lib/llvm-22/lib/clang/22/include/sanitizer/tsan_interface.h
+}
+
+# From PyPI, into an environment beside the builds.
+install_python_packages() {
+  local prefix=${BUILD_ROOT:-build}/python wanted
+  wanted=$(dirname "${BASH_SOURCE[0]}")/requirements.txt
+  ! cmp -s "$wanted" "$prefix/requirements.txt" || return 0
+  install_missing python3-venv:/usr/share/doc/python3-venv/copyright &&
+    python3 -m venv "$prefix" &&
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted" &&
+    cp "$wanted" "$prefix"
+}
+
 install_lint_packages() {
-  install_missing clang-22:clang++-22 clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22 \
-    libclang-rt-22-dev:/usr/lib/llvm-22/lib/clang/22/include/sanitizer/tsan_interface.h \
+  install_fuzzer_packages
+  install_missing clang-format-22:clang-format-22 clang-tidy-22:clang-tidy-22 \
     libomp-19-dev:/usr/lib/llvm-19/lib/clang/19/include/omp.h \
     shellcheck:shellcheck jq:jq git:git
 }

@@ -13,6 +13,7 @@ target_link_libraries(lanemalloc_bench_support
 
 add_executable(lanemalloc_bench main.cpp)
 set_target_properties(lanemalloc_bench PROPERTIES OUTPUT_NAME bench)
+target_include_directories(lanemalloc_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lanemalloc_bench PRIVATE
   lanemalloc_bench_support CLI11::CLI11 fmt::fmt-header-only)
 

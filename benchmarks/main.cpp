@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <optional>
 
+#include "common/decimal_option.hpp"
 #include "process.hpp"
 #include "report.hpp"
 
@@ -100,6 +101,7 @@ int main(int argc, char** argv) try {
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"floor", "cuda", "lanemalloc"}));
   app.add_option("-t,--time-limit", chosen.seconds, "Seconds for one workload on one allocator")
+      ->transform(lanemalloc::detail::decimal())
       ->check(CLI::Range(1U, 86'400U))
       ->capture_default_str();
   app.add_flag("--json", chosen.json, "Print a line of JSON for each, and no table");

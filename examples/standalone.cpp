@@ -68,7 +68,7 @@ void report() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const size_t keys = argc > 1 ? strtoull(argv[1], nullptr, 0) : size_t{20} << 20;
+  const size_t keys = argc > 1 ? strtoull(argv[1], nullptr, 10) : size_t{20} << 20;
   const size_t first = lanemalloc_thread_rank();
   const size_t step = lanemalloc_thread_count();
   if (first == 0) atexit(report);

@@ -20,12 +20,13 @@ add_library(lanemalloc STATIC
   driver/hsa/module.cpp
   driver/hsa/progress.cpp
   driver/hsa/queue.cpp
+  runtime/address_space.cpp
+  runtime/background_task.cpp
   runtime/builtin_calls.cpp
   runtime/c_api.cpp
   runtime/call_dispatcher.cpp
   runtime/census.cpp
   runtime/device_arena.cpp
-  runtime/device_watch.cpp
   runtime/errand_runner.cpp
   runtime/exit_hook.cpp
   runtime/heap.cpp
@@ -42,8 +43,10 @@ add_library(lanemalloc STATIC
   runtime/scoped_heap.cpp
   runtime/service_thread.cpp
   runtime/sizes.cpp
+  runtime/stats_file.cpp
   runtime/summary.cpp
   runtime/trace.cpp
+  runtime/trimmer.cpp
   runtime/verifier.cpp)
 add_library(lanemalloc::lanemalloc ALIAS lanemalloc)
 lanemalloc_embed_ptx(lanemalloc errand_image runtime/errand_kernel.cu WITH_MACHINE_CODE)

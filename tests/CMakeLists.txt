@@ -3,6 +3,13 @@ include(${PROJECT_SOURCE_DIR}/cmake/testing.cmake)
 find_program(LANEMALLOC_CLANG NAMES clang++-22)
 find_program(LANEMALLOC_LLD NAMES ld.lld-22)
 
+# For programs that are built by a command line, for one GPU.
+if(CMAKE_CUDA_ARCHITECTURES STREQUAL native)
+  string(REGEX MATCH "^[0-9]+" LANEMALLOC_TEST_SM "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")
+elseif(LANEMALLOC_HAS_CUDA)
+  string(REGEX MATCH "^[0-9]+" LANEMALLOC_TEST_SM "${CMAKE_CUDA_ARCHITECTURES}")
+endif()
+
 # The library, with the headers under src/.
 add_library(runtime_internals INTERFACE)
 target_include_directories(runtime_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
@@ -16,7 +23,7 @@ endforeach()
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 # OpenMP's programs take the longest to build, so they start first.
 foreach(directory openmp fake_cuda unit runtime trust override cli freestanding host_calls standalone
-    relink preload hsa amd mlir docs)
+    relink preload generated surroundings hsa amd mlir docs)
   add_subdirectory(${directory})
 endforeach()
 if(LANEMALLOC_BUILD_EXAMPLES)

@@ -19,18 +19,22 @@ class timings {
   void add(double time) { times_.push_back(time); }
   std::uint32_t count() const { return static_cast<std::uint32_t>(times_.size()); }
   double first() const { return times_.front(); }
-  double sum() const { return std::accumulate(times_.begin(), times_.end(), 0.0); }
+  // The first round is cold, and in some allocators a thousand times as slow. So these two leave it
+  // out, and the median has it only if there is no other.
+  double warm_sum() const { return count() == 0 ? 0 : std::accumulate(warm(), times_.end(), 0.0); }
   double median() const {
-    std::vector<double> sorted = times_;
+    std::vector<double> sorted(count() == 1 ? times_.begin() : warm(), times_.end());
     std::sort(sorted.begin(), sorted.end());
     return sorted[sorted.size() / 2];
   }
 
  private:
+  std::vector<double>::const_iterator warm() const { return times_.begin() + 1; }
+
   std::vector<double> times_;
 };
 
-// A slow allocator gets no more rounds once it has used this long.
+// A slow allocator gets no more rounds once its warm ones have taken this long.
 constexpr double patience_us = 500'000;
 
 // Both batch and survivors. Only the first round checks whole blocks: to do so in every round
@@ -53,7 +57,7 @@ measurement run_batches(const workload& work, const device_array<tally>& totals)
     result.peak_live_bytes = std::max<word>(result.peak_live_bytes, held + so_far.survivor_bytes);
     if (keeps) blocks.keep_some_in(kept.get(), room, totals);
     frees.add(blocks.release());
-    if (keeps ? so_far.nulls > 0 : mallocs.sum() + frees.sum() > patience_us) break;
+    if (keeps ? so_far.nulls > 0 : mallocs.warm_sum() + frees.warm_sum() > patience_us) break;
   }
   check_survivors<<<1024, 256>>>(size_picker(work.grid), kept.get(), room, totals.get());
 
@@ -78,7 +82,7 @@ measurement run_steady(const workload& work, const device_array<tally>& totals) 
   ageing.steps = work.live_blocks / work.grid.threads;
   for (int turn = 0; turn < 4; ++turn) blocks.replace(ageing, totals);
   timings times;
-  while (times.count() < work.rounds && times.sum() <= patience_us) {
+  while (times.count() < work.rounds && times.warm_sum() <= patience_us) {
     times.add(blocks.replace(work.grid, totals));
   }
   result.peak_live_bytes = blocks.verify(coverage::whole, totals);
@@ -133,7 +137,7 @@ measurement run_self_contained(const workload& work, const self_contained_kernel
 
   const stopwatch watch;
   timings times;
-  while (times.count() < work.rounds && times.sum() <= patience_us) {
+  while (times.count() < work.rounds && times.warm_sum() <= patience_us) {
     times.add(watch.microseconds_of([&] {
       kernel.timed<<<count, work.block_threads>>>(work.grid, size_of, totals.get(), no_gauge{});
     }));

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <thread>
 
+#include "../../src/common/decimal_option.hpp"
 #include "demo.hpp"
 
 namespace demo {
@@ -81,6 +82,7 @@ int main(int argc, char** argv) try {
   bool on_cpu = false;
   CLI::App app("Builds a graph's adjacency lists on lanemalloc, and checks them.");
   app.add_option("--vertices", vertices, "The size of the graph")
+      ->transform(lanemalloc::detail::decimal())
       ->check(CLI::Range(1U, 1U << 28))
       ->capture_default_str();
   app.add_flag("--cpu", on_cpu, "Use the CPU platform even where there is a GPU");

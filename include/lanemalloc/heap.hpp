@@ -90,6 +90,9 @@ class heap_owner {
   [[nodiscard]] virtual std::vector<std::string> verify() = 0;
   // Puts the stream's later work after the latest reset, whichever stream that was in.
   virtual void follow_reset(void* stream) = 0;
+  // Gives back free memory, for a call of the program's that has failed for lack of it, and says
+  // whether to try that again. It may first give running kernels a while to free their blocks.
+  virtual bool make_room(bool waits_for_kernels) noexcept = 0;
 
  protected:
   ~heap_owner() = default;

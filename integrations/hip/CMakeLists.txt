@@ -29,7 +29,7 @@ set_target_properties(lanemalloc_hip PROPERTIES EXPORT_NAME hip)
 # hip::device has clang compile a target's C++ sources as HIP. For others the header is empty.
 set(may_be_hip "$<OR:$<COMPILE_LANGUAGE:HIP>,$<COMPILE_LANG_AND_ID:CXX,Clang>>")
 target_compile_options(lanemalloc_hip INTERFACE
-  "$<${may_be_hip}:SHELL:-include lanemalloc/override/clang.hpp>")
+  "$<${may_be_hip}:SHELL:-fcheck-new -include lanemalloc/override/clang.hpp>")
 foreach(function IN LISTS lanemalloc_wrapped_hip_functions)
   target_link_options(lanemalloc_hip INTERFACE "$<HOST_LINK:LINKER:--wrap=${function}>")
 endforeach()

@@ -1,11 +1,12 @@
-// HIP's calls after which a kernel may run, its plain copies and fills, and its reset. The linker's
-// --wrap=NAME sends this binary's calls of NAME to __wrap_NAME. The list is in
+// HIP's calls after which a kernel may run, its plain copies and fills, its allocations and its
+// reset. The linker's --wrap=NAME sends this binary's calls of NAME to __wrap_NAME. The list is in
 // wrapped_functions.cmake.
 
 #include <hip/hip_runtime_api.h>
 
 #include "hip/hip_attach.hpp"
 #include "hip/hip_copies.hpp"
+#include "sharing/make_room.hpp"
 
 using lanemalloc::detail::hip::attach_before_launch;
 using lanemalloc::detail::hip::copy_if_in_heap;
@@ -19,6 +20,15 @@ void attach_to_each(const hipLaunchParams* launches, int count) {
   }
 }
 
+// A failure that is mended leaves nothing for hipGetLastError, unless an error was waiting there.
+template <class Call>
+hipError_t with_hip_room(Call call) {
+  const bool had_error = hipPeekAtLastError() != hipSuccess;
+  return lanemalloc::detail::with_room(hipErrorOutOfMemory, call, [had_error] {
+    if (!had_error) (void)hipGetLastError();
+  });
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses)
@@ -28,7 +38,7 @@ void attach_to_each(const hipLaunchParams* launches, int count) {
   extern "C" __attribute__((weak, visibility("default"))) hipError_t __real_##name parameters; \
   extern "C" hipError_t __wrap_##name parameters {                                             \
     beforehand;                                                                                \
-    return __real_##name arguments;                                                            \
+    return with_hip_room([&] { return __real_##name arguments; });                             \
   }
 
 // Code built with -fgpu-default-stream=per-thread calls NAME_spt.
@@ -96,6 +106,17 @@ LANEMALLOC_WRAP_HIP(hipGetFuncBySymbol, (hipFunction_t * function, const void* k
 LANEMALLOC_WRAP_TRANSFERS(, nullptr)
 LANEMALLOC_WRAP_TRANSFERS(_spt, hipStreamPerThread)
 LANEMALLOC_WRAP_COPY_IN_STREAM(hipMemcpyWithStream, nullptr)
+
+LANEMALLOC_WRAP_HIP(hipMalloc, (void** memory, size_t bytes), (memory, bytes), )
+LANEMALLOC_WRAP_HIP(hipMallocManaged, (void** memory, size_t bytes, unsigned flags),
+                    (memory, bytes, flags), )
+LANEMALLOC_WRAP_HIP(hipExtMallocWithFlags, (void** memory, size_t bytes, unsigned flags),
+                    (memory, bytes, flags), )
+LANEMALLOC_WRAP_HIP(hipMallocPitch, (void** memory, size_t* pitch, size_t width, size_t height),
+                    (memory, pitch, width, height), )
+LANEMALLOC_WRAP_HIP(hipMalloc3D, (hipPitchedPtr * memory, hipExtent extent), (memory, extent), )
+LANEMALLOC_WRAP_HIP(hipMallocAsync, (void** memory, size_t bytes, hipStream_t stream),
+                    (memory, bytes, stream), )
 
 LANEMALLOC_WRAP_HIP(hipDeviceReset, (), (), lanemalloc::detail::hip::detach_before_reset())
 

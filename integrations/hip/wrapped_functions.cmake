@@ -8,4 +8,5 @@ set(lanemalloc_wrapped_hip_functions
   hipGraphAddKernelNode hipGetFuncBySymbol
   hipMemcpy hipMemcpy_spt hipMemcpyAsync hipMemcpyAsync_spt hipMemcpyWithStream
   hipMemset hipMemset_spt hipMemsetAsync hipMemsetAsync_spt
+  hipMalloc hipMallocManaged hipMallocPitch hipMalloc3D hipMallocAsync hipExtMallocWithFlags
   hipDeviceReset)

@@ -9,6 +9,7 @@ add_library(lanemalloc_override STATIC
   device_heap.cpp
   device_wrappers.cpp
   launch_wrappers.cpp
+  memory_wrappers.cpp
   slots.cpp
   $<TARGET_OBJECTS:lanemalloc_sharing>)
 add_library(lanemalloc::override ALIAS lanemalloc_override)

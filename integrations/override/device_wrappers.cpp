@@ -2,10 +2,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include "runtime_room.hpp"
 #include "sharing/rendezvous.hpp"
 
 using lanemalloc::detail::heap_table;
 using lanemalloc::detail::join_process;
+using lanemalloc::detail::with_runtime_room;
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
@@ -29,7 +31,7 @@ cudaError_t __wrap_cudaDeviceReset() {
 cudaError_t __wrap_cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   heap_table* table = join_process();
   if (limit != cudaLimitMallocHeapSize || table == nullptr) {
-    return __real_cudaDeviceSetLimit(limit, value);
+    return with_runtime_room([&] { return __real_cudaDeviceSetLimit(limit, value); });
   }
   int device = 0;
   if (const cudaError_t status = cudaGetDevice(&device); status != cudaSuccess) return status;

@@ -6,6 +6,7 @@
 
 #include "attach.hpp"
 #include "driver/cuda/context.hpp"
+#include "runtime_room.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses)
 
@@ -14,7 +15,7 @@
   extern "C" __attribute__((weak, visibility("default"))) cudaError_t __real_##name parameters; \
   extern "C" cudaError_t __wrap_##name parameters {                                             \
     lanemalloc::detail::attach_before_launch();                                                 \
-    return __real_##name arguments;                                                             \
+    return lanemalloc::detail::with_runtime_room([&] { return __real_##name arguments; });      \
   }
 
 // Code built with --default-stream per-thread calls NAME_ptsz.

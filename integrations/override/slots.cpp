@@ -10,6 +10,7 @@
 
 #include "common/immortal.hpp"
 #include "runtime/messages.hpp"
+#include "sharing/make_room.hpp"
 #include "sharing/rendezvous.hpp"
 #include "slot_writer.hpp"
 
@@ -35,7 +36,8 @@ bool fill_each(const cuda_context& current, void* handle) {
   for (const slot* each = newest_slot.load(std::memory_order_acquire); each; each = each->next) {
     void*& held = filled.handles[{current.id, each}];
     if (held == handle) continue;
-    const slot_write outcome = write_slot(*each, handle);
+    const slot_write outcome =
+        with_room(slot_write::lacks_memory, [&] { return write_slot(*each, handle); });
     if (outcome == slot_write::done) held = handle;
     if (outcome == slot_write::lacks_memory) complete = false;
   }

@@ -27,6 +27,7 @@ add_library(lanemalloc_preload MODULE
   link_hooks.cpp
   load_hooks.cpp
   lookup.cpp
+  memory_hooks.cpp
   notices.cpp
   relinker.cpp)
 target_include_directories(lanemalloc_preload PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -1,6 +1,7 @@
 // The calls that concern CUDA's own heap.
 
 #include "driver/cuda/context.hpp"
+#include "preload/driver_room.hpp"
 #include "preload/hooks.hpp"
 #include "relink/driver_call.hpp"
 #include "sharing/rendezvous.hpp"
@@ -26,7 +27,9 @@ extern "C" {
 // Modules that stay on CUDA's heap still need the size, so the driver is told. It takes no memory
 // until one of them runs, and its refusal does not matter to the others.
 CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
-  const CUresult status = LANEMALLOC_DRIVER(cuCtxSetLimit)(limit, value);
+  const CUresult status = (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
+                              ? LANEMALLOC_DRIVER(cuCtxSetLimit)(limit, value)
+                              : LANEMALLOC_WITH_ROOM(cuCtxSetLimit)(limit, value);
   const auto current = detail::current_cuda_context();
   if (limit != CU_LIMIT_MALLOC_HEAP_SIZE || !current) return status;
   detail::heap_table* table = detail::join_process();

@@ -1,14 +1,14 @@
 // The calls after which a kernel may run.
 
 #include "preload/attachments.hpp"
+#include "preload/driver_room.hpp"
 #include "preload/hooks.hpp"
-#include "relink/driver_call.hpp"
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LANEMALLOC_HOOK(name, on_stream, parameters, arguments) \
   extern "C" CUresult name parameters {                         \
     lanemalloc::detail::attach_before_launch(on_stream);        \
-    return LANEMALLOC_DRIVER(name) arguments;                   \
+    return LANEMALLOC_WITH_ROOM(name) arguments;                \
   }
 
 #define LANEMALLOC_HOOK_BOTH(name, on_stream, parameters, arguments) \

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "preload/attachments.hpp"
+#include "preload/driver_room.hpp"
 #include "preload/file.hpp"
 #include "preload/hooks.hpp"
 #include "preload/jit_options.hpp"
@@ -60,7 +61,7 @@ CUresult load(Code* loaded, const source& from, LoadImage load_image,
 template <class LoadOriginal>
 CUresult load_plainly(CUmodule* loaded, const source& from, LoadOriginal load_original) noexcept {
   const auto load_image = [&](const void* bytes) {
-    return LANEMALLOC_DRIVER(cuModuleLoadData)(loaded, bytes);
+    return LANEMALLOC_WITH_ROOM(cuModuleLoadData)(loaded, bytes);
   };
   return load(loaded, from, load_image, load_original);
 }
@@ -76,23 +77,23 @@ extern "C" {
 
 CUresult cuModuleLoad(CUmodule* loaded, const char* path) {
   return load_plainly(loaded, {.path = path},
-                      [&] { return LANEMALLOC_DRIVER(cuModuleLoad)(loaded, path); });
+                      [&] { return LANEMALLOC_WITH_ROOM(cuModuleLoad)(loaded, path); });
 }
 
 CUresult cuModuleLoadData(CUmodule* loaded, const void* image) {
   return load_plainly(loaded, {.image = image},
-                      [&] { return LANEMALLOC_DRIVER(cuModuleLoadData)(loaded, image); });
+                      [&] { return LANEMALLOC_WITH_ROOM(cuModuleLoadData)(loaded, image); });
 }
 
 CUresult cuModuleLoadFatBinary(CUmodule* loaded, const void* image) {
   return load_plainly(loaded, {.image = image},
-                      [&] { return LANEMALLOC_DRIVER(cuModuleLoadFatBinary)(loaded, image); });
+                      [&] { return LANEMALLOC_WITH_ROOM(cuModuleLoadFatBinary)(loaded, image); });
 }
 
 CUresult cuModuleLoadDataEx(CUmodule* loaded, const void* image, unsigned count,
                             CUjit_option* names, void** values) {
   const auto load_image = [&](const void* bytes) {
-    return LANEMALLOC_DRIVER(cuModuleLoadDataEx)(loaded, bytes, count, names, values);
+    return LANEMALLOC_WITH_ROOM(cuModuleLoadDataEx)(loaded, bytes, count, names, values);
   };
   return load(loaded, {image, nullptr, count, names, values}, load_image,
               [&] { return load_image(image); });
@@ -102,8 +103,8 @@ CUresult cuLibraryLoadData(CUlibrary* loaded, const void* image, CUjit_option* n
                            unsigned count, CUlibraryOption* library_names, void** library_values,
                            unsigned library_count) {
   const auto load_image = [&](const void* bytes) {
-    return LANEMALLOC_DRIVER(cuLibraryLoadData)(loaded, bytes, names, values, count, library_names,
-                                                library_values, library_count);
+    return LANEMALLOC_WITH_ROOM(cuLibraryLoadData)(loaded, bytes, names, values, count,
+                                                   library_names, library_values, library_count);
   };
   return load(loaded, {image, nullptr, count, names, values}, load_image,
               [&] { return load_image(image); });
@@ -117,8 +118,8 @@ CUresult cuLibraryLoadFromFile(CUlibrary* loaded, const char* path, CUjit_option
   };
   return load(
       loaded, {nullptr, path, count, names, values},
-      [&](const void* bytes) { return load_by(LANEMALLOC_DRIVER(cuLibraryLoadData), bytes); },
-      [&] { return load_by(LANEMALLOC_DRIVER(cuLibraryLoadFromFile), path); });
+      [&](const void* bytes) { return load_by(LANEMALLOC_WITH_ROOM(cuLibraryLoadData), bytes); },
+      [&] { return load_by(LANEMALLOC_WITH_ROOM(cuLibraryLoadFromFile), path); });
 }
 
 CUresult cuModuleUnload(CUmodule code) {

@@ -49,6 +49,8 @@ std::string nvcc_flags(const flags_request& request) {
                      LANEMALLOC_WRAP_OPTIONS);
 }
 
+// `new` returns null on a GPU, and without -fcheck-new clang deletes the program's test for that.
+
 // For hipcc, amdclang++ and clang++. --hip-link adds HIP's runtime even to a link of objects alone.
 std::string hip_flags(const flags_request& request) {
   if (request.architecture && !tools::is_amd_architecture(*request.architecture)) {
@@ -56,7 +58,7 @@ std::string hip_flags(const flags_request& request) {
         "with --for hip, --arch takes a name such as gfx942, not '{}'", *request.architecture));
   }
   return fmt::format(
-      "--start-no-unused-arguments {}-I{} -include lanemalloc/override/clang.hpp -L{} "
+      "--start-no-unused-arguments {}-fcheck-new -I{} -include lanemalloc/override/clang.hpp -L{} "
       "-llanemalloc_hip -llanemalloc -Wl,{} --hip-link -ldl -pthread --end-no-unused-arguments",
       request.architecture ? "--offload-arch=" + *request.architecture + " " : "",
       as_one_word(find_installation().include_directory),
@@ -71,7 +73,8 @@ std::string clang_cuda_flags(const flags_request& request) {
   const installation found = find_installation();
   const auto toolkit = tools::find_cuda_libraries();
   return fmt::format(
-      "--start-no-unused-arguments {}-I{} -include lanemalloc/override/clang.hpp {} -Wl,{} "
+      "--start-no-unused-arguments {}-fcheck-new -I{} -include lanemalloc/override/clang.hpp {} "
+      "-Wl,{} "
       "-Xcuda-ptxas --maxrregcount=64 {}-lcudart_static -ldl -lrt -pthread "
       "--end-no-unused-arguments",
       architecture, as_one_word(found.include_directory), library_flags(), LANEMALLOC_WRAP_OPTIONS,

@@ -149,6 +149,8 @@ words openmp_clang_flags(const flags_request& request) {
 
   words own{fmt::format("-DLANEMALLOC_OPENMP_CLANG={}", chosen.major), "-include",
             "lanemalloc/openmp/clang_check.h"};
+  // `new` returns null in a target region, and clang would delete the program's test for that.
+  own.emplace_back("-fcheck-new");
   // The heaps keep OpenMP's runtime loaded, and that aborts in a library that is loaded again.
   own.emplace_back("-Wl,-z,nodelete");
   std::string wrapped = "--wrap=__tgt_target_kernel";

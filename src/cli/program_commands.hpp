@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 
+#include "common/decimal_option.hpp"
 #include "heap_options.hpp"
 #include "runtime/sizes.hpp"
 #include "standalone/host/compiler.hpp"
@@ -70,6 +71,7 @@ class program_commands {
       command
           .add_option(axis == 0 ? fmt::format("--{},{}", name, flag) : flag, sizes[axis],
                       fmt::format("The {} of a {} along {}", name, whole, "xyz"[axis]))
+          ->transform(decimal())
           ->check(CLI::Range(1U, limits[axis]).description(""))
           ->capture_default_str();
     }

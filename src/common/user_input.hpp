@@ -1,6 +1,7 @@
 // Variables and words as users give them.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 #include <string>
@@ -23,11 +24,22 @@ inline std::string lower_case(std::string_view text) {
   return lowered;
 }
 
+// Without the blanks that a script with Windows line ends, or a hasty hand, leaves around it.
+inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
 // Nothing if the word means neither on nor off.
 inline std::optional<bool> parse_switch(std::string_view text) {
-  const std::string word = lower_case(text);
-  if (word == "1" || word == "on" || word == "yes" || word == "true") return true;
-  if (word == "0" || word == "off" || word == "no" || word == "false") return false;
+  const std::string word = lower_case(trimmed(text));
+  for (const char* on : {"1", "on", "y", "yes", "t", "true", "enable", "enabled"}) {
+    if (word == on) return true;
+  }
+  for (const char* off : {"0", "off", "n", "no", "f", "false", "disable", "disabled", "none"}) {
+    if (word == off) return false;
+  }
   return std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 // What a heap needs of the machine that it lives on.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -73,6 +74,10 @@ class driver {
   [[nodiscard]] virtual bool maps_on_demand() const noexcept = 0;
   // Whether a tool is watching that a running kernel cannot use new memory under.
   [[nodiscard]] virtual bool hides_growth() const noexcept { return false; }
+  // Whether a profiler is watching that runs each kernel several times, restoring memory between.
+  [[nodiscard]] virtual bool replays_kernels() const noexcept { return false; }
+  // Whether the device's memory is the host's.
+  [[nodiscard]] virtual bool is_integrated() const noexcept { return false; }
   [[nodiscard]] virtual memory_totals totals() = 0;
 
   // Asks for blocks in host memory that has one address on both sides, and for `totals` to describe
@@ -87,18 +92,14 @@ class driver {
 
   // These three work on any thread, while a kernel waits for them and whatever the program's own
   // threads are doing. Mapped memory has arbitrary contents, and is unusable until `allow_access`,
-  // which may cover several adjacent mappings.
+  // which may cover several adjacent mappings, and opens them to the device and its peers.
   [[nodiscard]] virtual map_status map(mapping& piece) noexcept = 0;
   [[nodiscard]] virtual map_status allow_access(device_address address,
                                                 std::size_t bytes) noexcept = 0;
   // False if the piece is still mapped.
   virtual bool unmap(const mapping& piece) noexcept = 0;
   // Whether `map` would find the memory, none of which is kept. It works wherever those do.
-  [[nodiscard]] virtual map_status probe(mapping piece) noexcept {
-    const map_status status = map(piece);
-    if (status.ok()) unmap(piece);
-    return status;
-  }
+  [[nodiscard]] virtual map_status probe(mapping piece) noexcept = 0;
 
   // Complete when they return. Addresses and sizes are multiples of 8.
   virtual void copy_to_device(device_address to, const void* from, std::size_t bytes) = 0;
@@ -114,9 +115,13 @@ class driver {
   virtual void queue_grid(const kernel& code, void* argument, void* stream) = 0;
   // Puts a stream's later work after the latest grid that was queued, unless it is being captured.
   virtual void follow_grid(void* /*stream*/) {}
+  // Whether `queue_grid` would add to a graph.
+  [[nodiscard]] virtual bool is_capturing(void* /*stream*/) { return false; }
 
   // Returns once no work that was started earlier can touch the heap.
   virtual void wait_for_device() noexcept = 0;
+  // Gives the default stream, and the streams that it waits for, this long to finish their work.
+  virtual void wait_for_default_stream(std::chrono::seconds /*patience*/) {}
 };
 
 // `device` is a CUDA ordinal, an `amd_device`, `default_device` or `host_device`.

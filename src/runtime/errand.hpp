@@ -19,6 +19,7 @@ struct errand {
   static constexpr u32 most_pieces = 64;
 
   errand_kind kind;
+  bool keeps_quarantine = false;  // for a trim
   void* handle;
   u64 argument = 0;       // the bytes, the block, or the count of pieces
   u64* result = nullptr;  // in the mailbox
@@ -39,7 +40,9 @@ LANEMALLOC_INLINE void run_errand(const errand& task, u32 thread, u32 threads) {
   } else if (task.kind == errand_kind::trim) {
     // Lanes that the hardware happens to run apart are not needed.
     const auto lanes = wave<Platform>::active();
-    if (lanes.any(thread == 0)) keeper.trim(lanes, task.pieces, static_cast<u32>(task.argument));
+    if (lanes.any(thread == 0)) {
+      keeper.trim(lanes, task.pieces, static_cast<u32>(task.argument), task.keeps_quarantine);
+    }
   } else if (thread != 0) {
     return;
   } else if (task.kind == errand_kind::allocate) {

@@ -45,11 +45,16 @@ void errand_runner::free(void* block) {
   driver_->run_wave(errand_kernel(), &task);
 }
 
-void errand_runner::trim(std::span<const extent> pieces) {
+void errand_runner::trim(std::span<const extent> pieces, trim_cause cause) {
   const std::scoped_lock lock(mutex_);
+  // A trim must not overlap a reset, and only the program knows when its graph runs.
+  if (is_reset_in_graph_ && cause != trim_cause::request) return;
   while (!pieces.empty()) {
     const std::size_t count = std::min<std::size_t>(pieces.size(), errand::most_pieces);
-    errand task{.kind = errand_kind::trim, .handle = handle_, .argument = count};
+    errand task{.kind = errand_kind::trim,
+                .keeps_quarantine = cause == trim_cause::idleness,
+                .handle = handle_,
+                .argument = count};
     std::ranges::copy(pieces.first(count), std::begin(task.pieces));
     driver_->run_wave(errand_kernel(), &task);
     pieces = pieces.subspan(count);
@@ -59,6 +64,7 @@ void errand_runner::trim(std::span<const extent> pieces) {
 void errand_runner::reset(void* stream) {
   const std::scoped_lock lock(mutex_);
   errand task{.kind = errand_kind::reset, .handle = handle_};
+  if (driver_->is_capturing(stream)) is_reset_in_graph_ = true;
   driver_->queue_grid(errand_kernel(), &task, stream);
 }
 

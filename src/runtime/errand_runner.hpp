@@ -13,6 +13,8 @@ namespace lanemalloc::detail {
 // The errand kernel, as a driver takes it.
 const kernel& errand_kernel();
 
+enum class trim_cause : unsigned char { request, pressure, idleness };
+
 // Runs one errand at a time, for any thread. Only those that take no stream wait for it.
 class errand_runner {
  public:
@@ -20,7 +22,7 @@ class errand_runner {
 
   [[nodiscard]] void* allocate(std::size_t bytes);
   void free(void* block);
-  void trim(std::span<const extent> pieces);
+  void trim(std::span<const extent> pieces, trim_cause cause);
   void reset(void* stream);
   void follow_reset(void* stream);
 
@@ -32,6 +34,7 @@ class errand_runner {
   void* handle_;
   shared_memory result_;
   std::mutex mutex_;
+  bool is_reset_in_graph_ = false;
 };
 
 }  // namespace lanemalloc::detail

@@ -48,6 +48,16 @@ exit_hook::~exit_hook() {
   std::erase(hooks().hooks, this);
 }
 
+bool exit_hook::make_room_in_all(bool waits_for_kernels) noexcept {
+  registry& all = hooks();
+  const std::scoped_lock lock(all.mutex);
+  bool is_worth_retrying = false;
+  for (const exit_hook* hook : all.hooks) {
+    if (hook->owner_->make_room(waits_for_kernels)) is_worth_retrying = true;
+  }
+  return is_worth_retrying;
+}
+
 void exit_hook::conclude_all() {
   registry& all = hooks();
   const std::scoped_lock lock(all.mutex);

@@ -17,6 +17,9 @@ class exit_hook {
   exit_hook& operator=(const exit_hook&) = delete;
   ~exit_hook();
 
+  // Calls heap_owner::make_room for each heap that this copy of the library has made.
+  static bool make_room_in_all(bool waits_for_kernels) noexcept;
+
   [[nodiscard]] bool is_in_a_forked_child() const { return getpid() != maker_; }
 
  private:

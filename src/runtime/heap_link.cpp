@@ -11,6 +11,7 @@
 #include <lanemalloc/platform/host.hpp>
 #include <lanemalloc/rpc/server.hpp>
 #include <memory>
+#include <utility>
 
 #include "runtime/sizes.hpp"
 #include "runtime/trace.hpp"
@@ -21,23 +22,20 @@ namespace {
 // A growth adds at least this, or an eighth of the heap, so that a kernel asks rarely.
 constexpr u32 least_step_pages = 32 * mebibyte / page_bytes;
 
-// By the system clock, since GCC's ThreadSanitizer does not see a lock that is timed by another.
-auto deadline() {
-  return std::chrono::system_clock::now() + std::chrono::nanoseconds(default_patience_ns);
-}
-
 }  // namespace
 
-heap_link::heap_link(driver& device, heap_memory& memory, std::uint64_t limit_bytes,
+heap_link::heap_link(driver& device, heap_memory& memory, heap_limit limit,
                      failure_policy on_failure)
     : shared_(device.make_mailbox(sizeof(mailbox))),
       box_(static_cast<mailbox*>(shared_.host)),
       reporter_(*box_, device.device()),
       memory_(&memory),
-      limit_bytes_(limit_bytes) {
+      limit_(limit),
+      limit_bytes_(limit.bytes),
+      obstacle_(limit.cause) {
+  set_stuck(false);
   publish();
   const link_state state{.box = reinterpret_cast<mailbox*>(shared_.device),
-                         .patience_ns = default_patience_ns,
                          .on_failure = on_failure};
   // The zeros are copied too: a driver's memset is a kernel, which would wait for a free SM.
   const auto header = std::make_unique<control>();
@@ -53,22 +51,29 @@ heap_link::heap_link(driver& device, heap_memory& memory, std::uint64_t limit_by
 bool heap_link::serve() noexcept {
   report(urgency::when_quiet);
   const rpc::channel channel(box_->channel, link_port_count);
-  return rpc::serve(channel, [this](const rpc::port& called) { return answer(called); }) != 0;
+  return rpc::serve(channel, [this](rpc::port& called) { return answer(called); }) != 0;
 }
 
-rpc::status heap_link::answer(const rpc::port& called) {
+rpc::status heap_link::answer(rpc::port& called) {
+  // A profiler that replays a kernel restores the mailbox, and while it does so an old request can
+  // look new. With its opcode gone, it is not served twice.
+  const auto opcode = static_cast<link_opcode>(std::exchange(called.opcode, 0));
   if (called.lanes == 0) return rpc::status::handler_failed;
   const rpc::packet& message = called.packets[lowest_bit(called.lanes)];
   // A failure that came before this request is to be reported as things stood then.
   report(urgency::when_quiet);
   const std::scoped_lock lock(mutex_);
   if (is_closed_) return rpc::status::handler_failed;
-  switch (static_cast<link_opcode>(called.opcode)) {
+  switch (opcode) {
     case link_opcode::grow:
+      while (unmap_one()) note_service_progress();
       grow(message.get<growth_request>());
+      // Even if nothing has changed: a replay has put an older ledger back.
+      publish();
       return rpc::status::ok;
     case link_opcode::release:
-      release(message.get<extent>());
+      memory_->release(message.get<extent>());
+      publish();
       return rpc::status::ok;
     case link_opcode::report:
       report(urgency::now);
@@ -87,11 +92,10 @@ void heap_link::grow(growth_request request) {
       std::min(std::max({request.least_pages, request.wanted_pages, ahead}), ceiling);
 
   const trace_range traced("lanemalloc: grow");
-  const map_status status = memory_->grow(request.least_pages, wanted);
+  const map_status status = memory_->grow(request.least_pages, wanted, limit_.leaves_headroom);
   if (status.ok()) {
     growths_.fetch_add(1, std::memory_order_relaxed);
-    obstacle_.store(obstacle::limit, std::memory_order_relaxed);
-    publish();
+    obstacle_.store(limit_.cause, std::memory_order_relaxed);
     return;
   }
   obstacle_.store(status.exhausted ? obstacle::device : obstacle::host, std::memory_order_relaxed);
@@ -104,13 +108,20 @@ void heap_link::grow(growth_request request) {
   }
 }
 
-// The device adopts nothing until this has been answered, so the ledger may follow the unmapping.
-void heap_link::release(extent pages) {
+// False if there was nothing left to unmap.
+bool heap_link::unmap_one() {
+  const std::optional<std::size_t> bytes = memory_->unmap_one();
+  released_bytes_.fetch_add(bytes.value_or(0), std::memory_order_relaxed);
+  if (bytes == 0) publish();
+  return bytes.has_value();
+}
+
+void heap_link::unmap_released() {
   const trace_range traced("lanemalloc: release");
-  const std::uint64_t before = memory_->mapped_bytes();
-  memory_->release(pages);
-  released_bytes_.fetch_add(before - memory_->mapped_bytes(), std::memory_order_relaxed);
-  publish();
+  for (bool has_more = true; has_more;) {
+    const auto lock = lock_or_throw();
+    has_more = unmap_one();
+  }
 }
 
 void heap_link::publish() {
@@ -123,28 +134,45 @@ void heap_link::publish() {
                        scope::system);
 }
 
+// Relaxed: the flags carry no data.
+void heap_link::set_stuck(bool is_stuck) noexcept {
+  is_stuck_.store(is_stuck, std::memory_order_relaxed);
+  host_platform::store(&box_->figures.is_serving, is_stuck ? 0U : 1U, order::relaxed,
+                       scope::system);
+}
+
+std::unique_lock<std::timed_mutex> heap_link::lock_unless_stuck() const noexcept {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  // By the system clock, since GCC's ThreadSanitizer does not see a lock that is timed by another.
+  while (!lock.try_lock_until(std::chrono::system_clock::now() + tick) &&
+         !is_stuck_.load(std::memory_order_relaxed)) {
+  }
+  return lock;
+}
+
 std::unique_lock<std::timed_mutex> heap_link::lock_or_throw() const {
-  std::unique_lock lock(mutex_, deadline());
+  auto lock = lock_unless_stuck();
   if (!lock) throw error("lanemalloc: the heap's service thread is stuck in a driver call");
   return lock;
 }
 
 bool heap_link::close() noexcept {
-  const std::unique_lock lock(mutex_, deadline());
+  const auto lock = lock_unless_stuck();
   if (lock) is_closed_ = true;
   return lock.owns_lock();
 }
 
-void heap_link::set_limit(std::uint64_t bytes) {
+void heap_link::set_limit(heap_limit limit) {
   report(urgency::when_quiet);
   const auto lock = lock_or_throw();
-  if (bytes < memory_->least_bytes()) {
-    throw error("lanemalloc: limit (" + format_size(bytes) +
+  if (limit.bytes < memory_->least_bytes()) {
+    throw error("lanemalloc: limit (" + format_size(limit.bytes) +
                 ") is too small: with the metadata of its peak, this heap needs at least " +
                 format_size(memory_->least_bytes()));
   }
-  limit_bytes_.store(bytes, std::memory_order_relaxed);
-  obstacle_.store(obstacle::limit, std::memory_order_relaxed);
+  limit_ = limit;
+  limit_bytes_.store(limit.bytes, std::memory_order_relaxed);
+  obstacle_.store(limit.cause, std::memory_order_relaxed);
   publish();
 }
 

@@ -19,8 +19,7 @@ namespace lanemalloc::detail {
 class heap_link final : public service_client {
  public:
   // Makes the mailbox and writes the control block, after which `memory` is an empty heap.
-  heap_link(driver& device, heap_memory& memory, std::uint64_t limit_bytes,
-            failure_policy on_failure);
+  heap_link(driver& device, heap_memory& memory, heap_limit limit, failure_policy on_failure);
   heap_link(const heap_link&) = delete;
   heap_link& operator=(const heap_link&) = delete;
 
@@ -28,9 +27,15 @@ class heap_link final : public service_client {
   // No driver call follows. False if one is stuck, and then nothing may be destroyed.
   [[nodiscard]] bool close() noexcept;
 
-  // Stops growth at `bytes`, and releases nothing. Throws if that would leave room for no page.
-  void set_limit(std::uint64_t bytes);
+  // Stops growth there, and releases nothing. Throws if that would leave room for no page.
+  void set_limit(heap_limit limit);
   [[nodiscard]] std::vector<extent> pieces() const;
+  // Unmaps what the device has released. That is left until its kernel has ended, since a profiler
+  // may run the kernel again, and restore all the memory that there was at its start.
+  void unmap_released();
+
+  // For the watchdog. While it holds, the device's waits and those of the members here end.
+  void set_stuck(bool is_stuck) noexcept;
 
   // Pairs with `publish`: the metadata of these pages can be read.
   [[nodiscard]] u32 described_pages() const {
@@ -49,18 +54,20 @@ class heap_link final : public service_client {
   [[nodiscard]] shared_memory errand_result() const;
 
  private:
+  [[nodiscard]] std::unique_lock<std::timed_mutex> lock_unless_stuck() const noexcept;
   [[nodiscard]] std::unique_lock<std::timed_mutex> lock_or_throw() const;
-  rpc::status answer(const rpc::port& called);
+  rpc::status answer(rpc::port& called);
   void grow(growth_request request);
-  void release(extent pages);
+  bool unmap_one();
   void publish();
 
   shared_memory shared_;
   mailbox* box_;
   reporter reporter_;
 
-  mutable std::timed_mutex mutex_;  // guards these three, and the host's stores to all below
+  mutable std::timed_mutex mutex_;  // guards these four, and the host's stores to all below
   heap_memory* memory_;
+  heap_limit limit_;
   bool is_closed_ = false;
   bool failure_reported_ = false;
 
@@ -69,7 +76,8 @@ class heap_link final : public service_client {
   std::atomic<std::uint64_t> released_bytes_ = 0;
   std::atomic<std::uint64_t> growths_ = 0;
   std::atomic<u32> described_pages_ = 0;
-  std::atomic<obstacle> obstacle_ = obstacle::limit;
+  std::atomic<obstacle> obstacle_;
+  std::atomic<bool> is_stuck_ = false;
 };
 
 }  // namespace lanemalloc::detail

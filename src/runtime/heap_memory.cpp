@@ -1,6 +1,9 @@
 #include "runtime/heap_memory.hpp"
 
 #include <algorithm>
+#include <iterator>
+
+#include "runtime/service_thread.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -20,6 +23,7 @@ heap_memory::heap_memory(driver& device, footprint cost, u32 range_pages)
 
 heap_memory::~heap_memory() {
   for (const mapping& piece : mappings_) driver_->unmap(piece);
+  for (const mapping& piece : released_) driver_->unmap(piece);
 }
 
 extent heap_memory::extent_of(const mapping& piece) const {
@@ -71,15 +75,15 @@ u32 heap_memory::pages_within(std::uint64_t limit) const {
   return cost_.most_pages([&](u32 pages) { return bytes_with(pages) <= limit; });
 }
 
-map_status heap_memory::grow(u32 least, u32 wanted) {
+map_status heap_memory::grow(u32 least, u32 wanted, bool leaves_headroom) {
   least = cost_.filled(least);
   wanted = cost_.filled(wanted);
   if (const map_status room = try_room_for(least); !room.ok()) return room;
-  map_status status = grow_exactly(wanted);
+  map_status status = grow_exactly(wanted, leaves_headroom);
   for (const u32 before = pages(); status.exhausted && wanted > least;) {
     const u32 halved = cost_.filled(before + ((wanted - before) / 2));
     wanted = halved < wanted ? std::max(halved, least) : least;
-    status = grow_exactly(wanted);
+    status = grow_exactly(wanted, leaves_headroom);
   }
   return status;
 }
@@ -93,7 +97,7 @@ map_status heap_memory::try_room_for(u32 pages) {
   return driver_->probe(*widest);
 }
 
-map_status heap_memory::grow_exactly(u32 pages) {
+map_status heap_memory::grow_exactly(u32 pages, bool leaves_headroom) {
   std::vector<mapping> holes = holes_below(pages);
   const std::uint64_t below = described_pages_ == 0 ? 0 : cost_.below(described_pages_);
   if (cost_.below(pages) > below) {
@@ -109,10 +113,19 @@ map_status heap_memory::grow_exactly(u32 pages) {
   const std::size_t most = kept + holes.size() + (cost_.total(pages) / largest_mapping);
   if (most > mappings_.capacity()) mappings_.reserve(2 * most);
 
+  const std::uint64_t spare = leaves_headroom ? headroom(bytes_with(pages)) : 0;
+  map_status status;
   for (const mapping& hole : holes) {
-    const map_status status = map_range(hole.address, hole.bytes);
-    if (status.ok()) continue;
-    for (; mappings_.size() > kept; mappings_.pop_back()) driver_->unmap(mappings_.back());
+    if (status.ok()) status = map_range(hole.address, hole.bytes);
+  }
+  if (status.ok() && spare != 0) {
+    status = driver_->probe({.address = base_, .bytes = round_up(spare, driver_->granule())});
+  }
+  if (!status.ok()) {
+    for (; mappings_.size() > kept; mappings_.pop_back()) {
+      driver_->unmap(mappings_.back());
+      note_service_progress();
+    }
     return status;
   }
   std::ranges::sort(mappings_, {}, &mapping::address);
@@ -126,16 +139,29 @@ map_status heap_memory::map_range(device_address start, std::uint64_t bytes) {
     mapping piece{.address = start + done, .bytes = std::min(step, bytes - done)};
     if (const map_status status = driver_->map(piece); !status.ok()) return status;
     mappings_.push_back(piece);
+    note_service_progress();
   }
   return driver_->allow_access(start, bytes);
 }
 
-void heap_memory::release(extent pages) noexcept {
-  std::erase_if(mappings_, [&](const mapping& piece) {
-    const bool is_within = piece.address >= base_ && extent_of(piece).first >= pages.first &&
-                           extent_of(piece).end <= pages.end;
-    return is_within && driver_->unmap(piece);
-  });
+void heap_memory::release(extent pages) {
+  const auto is_within = [&](const mapping& piece) {
+    return piece.address >= base_ && extent_of(piece).first >= pages.first &&
+           extent_of(piece).end <= pages.end;
+  };
+  std::ranges::copy_if(mappings_, std::back_inserter(released_), is_within);
+  std::erase_if(mappings_, is_within);
+}
+
+std::optional<std::size_t> heap_memory::unmap_one() noexcept {
+  if (released_.empty()) return std::nullopt;
+  const mapping piece = released_.back();
+  released_.pop_back();
+  if (driver_->unmap(piece)) return piece.bytes;
+  // The vector has room, since the piece came from it and nothing has grown since.
+  mappings_.insert(std::ranges::upper_bound(mappings_, piece.address, {}, &mapping::address),
+                   piece);
+  return 0;
 }
 
 }  // namespace lanemalloc::detail

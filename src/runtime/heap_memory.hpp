@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/core/page_source.hpp>
+#include <optional>
 #include <vector>
 
 #include "driver/driver.hpp"
@@ -43,11 +44,14 @@ class heap_memory {
 
   // Grows to `wanted` pages. While the device has too little memory it halves the step, but not to
   // below `least` pages; if it fails, nothing has changed. Both are rounded up to fill a granule.
-  // Needs pages() < least <= wanted <= range_pages.
-  [[nodiscard]] map_status grow(u32 least, u32 wanted);
+  // Needs pages() < least <= wanted <= range_pages, and that no piece waits to be unmapped.
+  [[nodiscard]] map_status grow(u32 least, u32 wanted, bool leaves_headroom);
 
-  // Unmaps the pieces that lie wholly within `pages`.
-  void release(extent pages) noexcept;
+  // Counts the pieces that lie wholly within `pages` as gone, and makes no driver call.
+  void release(extent pages);
+  // Unmaps one of those. Returns its size, 0 if it has to stay after all, or nothing if none is
+  // left.
+  std::optional<std::size_t> unmap_one() noexcept;
 
  private:
   [[nodiscard]] extent extent_of(const mapping& piece) const;
@@ -56,7 +60,7 @@ class heap_memory {
   [[nodiscard]] std::uint64_t bytes_with(u32 pages) const;
 
   map_status try_room_for(u32 pages);
-  map_status grow_exactly(u32 pages);
+  map_status grow_exactly(u32 pages, bool leaves_headroom);
   map_status map_range(device_address start, std::uint64_t bytes);
 
   driver* driver_;
@@ -65,6 +69,7 @@ class heap_memory {
   device_address base_;
   u32 described_pages_ = 0;
   std::vector<mapping> mappings_;  // by address, but while growing
+  std::vector<mapping> released_;  // still mapped
 };
 
 }  // namespace lanemalloc::detail

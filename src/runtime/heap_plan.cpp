@@ -5,6 +5,7 @@
 #include <lanemalloc/heap.hpp>
 #include <string>
 
+#include "runtime/address_space.hpp"
 #include "runtime/sizes.hpp"
 
 namespace lanemalloc::detail {
@@ -26,12 +27,17 @@ std::uint64_t fixed_region_bytes(bool limit_given, std::uint64_t limit, std::uin
 
 }  // namespace
 
-std::uint64_t heap_plan::valid_limit(std::uint64_t bytes) const {
+heap_limit heap_plan::valid_limit(std::uint64_t bytes) const {
   if (bytes < least_limit) {
     refuse("limit (" + format_size(bytes) + ") is too small: a heap needs at least " +
            format_size(least_limit) + "; raise LANEMALLOC_LIMIT or the `limit` option");
   }
-  return std::min(bytes, most_limit) / cost.granule() * cost.granule();
+  const auto mappable = [this](std::uint64_t some) {
+    return some / cost.granule() * cost.granule();
+  };
+  const std::uint64_t wanted = mappable(std::min(bytes, most_limit));
+  if (wanted <= range_bytes) return {.bytes = wanted};
+  return {.bytes = mappable(range_bytes), .cause = obstacle::address_space};
 }
 
 heap_plan plan_heap(const settings& chosen, driver& device) {
@@ -47,8 +53,13 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
 
   // Host memory that a GPU uses cannot be paged out, and the system ends processes before it
   // refuses.
-  const bool is_pinned = chosen.is_on_host && device.device() != host_device;
-  const std::uint64_t usual = is_pinned ? std::min(most, memory.total / 2) : most;
+  const bool is_gpu = device.device() != host_device;
+  const bool is_pinned = is_gpu && (chosen.is_on_host || device.is_integrated());
+  const bool has_card = is_gpu && !is_pinned;
+  std::uint64_t usual = has_card ? std::min(most, memory.total - headroom(memory.total)) : most;
+  if (is_pinned) usual = std::min(most, memory.total / 2);
+  // A reserve is as plain a wish as a limit.
+  if (chosen.reserve) usual = std::max(usual, chosen.reserve->on_device_with(memory.total));
   std::uint64_t limit = chosen.limit ? chosen.limit->on_device_with(memory.total) : usual;
   std::uint64_t reserve = chosen.reserve ? chosen.reserve->on_device_with(memory.total) : 0;
   if (reserve > most) {
@@ -62,15 +73,23 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
   // A fixed region gives up one granule to its alignment.
   const std::uint64_t slack = device.maps_on_demand() ? 0 : granule;
   const std::uint64_t smallest = cost.total(1) + slack;
-  heap_plan plan{.cost = cost, .least_limit = smallest, .most_limit = most};
-  limit = plan.valid_limit(limit);
+  std::uint64_t range = affordable_addresses(most, chosen.limit ? limit : 0);
+  if (range < reserve) range = affordable_addresses(most, round_up(reserve, granule));
+  heap_plan plan{.cost = cost, .least_limit = smallest, .most_limit = most, .range_bytes = range};
+  plan.limit = plan.valid_limit(limit);
+  plan.limit.leaves_headroom = has_card && !chosen.limit;
+  limit = plan.limit.bytes;
+  if (range < std::max(smallest, reserve)) {
+    refuse("the process has too little address space left for a heap of " +
+           format_size(std::max(smallest, reserve)) + "; raise `ulimit -v`");
+  }
 
   if (!device.maps_on_demand()) {
     const std::uint64_t region =
         fixed_region_bytes(chosen.limit.has_value(), limit, reserve, memory.free);
     plan.least_pages = plan.start_pages = plan.range_pages =
         cost.pages_within(std::max(region, smallest) - slack);
-    plan.limit_bytes = cost.total(plan.range_pages);
+    plan.limit = {.bytes = cost.total(plan.range_pages)};
     return plan;
   }
 
@@ -81,11 +100,10 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
   const auto pages_near = [&](std::uint64_t bytes) {
     return cost.pages_within(std::clamp<std::uint64_t>(round_up(bytes, granule), smallest, limit));
   };
-  plan.limit_bytes = limit;
   plan.least_pages = pages_near(reserve);
   plan.start_pages = pages_near(std::max(reserve, start_bytes));
   plan.reserved_pages = reserve == 0 ? 0 : plan.start_pages;
-  plan.range_pages = cost.pages_within(most);
+  plan.range_pages = cost.pages_within(range);
   return plan;
 }
 

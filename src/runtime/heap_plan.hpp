@@ -1,11 +1,13 @@
 // How many pages a heap starts with and may reach, given its options and its device.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/core/layout.hpp>
 
 #include "driver/driver.hpp"
+#include "runtime/messages.hpp"
 #include "runtime/option_table.hpp"
 
 namespace lanemalloc::detail {
@@ -51,20 +53,35 @@ class footprint {
   bool is_checked_;
 };
 
+// The most that a heap may map, and why.
+struct heap_limit {
+  std::uint64_t bytes = 0;
+  obstacle cause = obstacle::limit;
+  // Whether growth also leaves the driver its `headroom`, which only a default limit does.
+  bool leaves_headroom = false;
+};
+
+// What a heap of this size leaves free on its card, for the driver to load modules and make
+// streams in. A small heap leaves none: the program may have left it no more than it needs.
+constexpr std::uint64_t headroom(std::uint64_t mapped_bytes) {
+  return mapped_bytes < 1024 * mebibyte ? 0 : std::min(mapped_bytes / 32, 512 * mebibyte);
+}
+
 // least_pages <= start_pages <= range_pages
 struct heap_plan {
   footprint cost;
   std::uint64_t least_limit;
-  std::uint64_t most_limit;
-  std::uint64_t limit_bytes = 0;
+  std::uint64_t most_limit;   // what the device has
+  std::uint64_t range_bytes;  // what there are addresses for
+  heap_limit limit{};
   u32 least_pages = 0;      // the heap cannot be made without these
   u32 start_pages = 0;      // mapped at once, if the device has them
   u32 reserved_pages = 0;   // trimming leaves these
   u32 range_pages = 0;      // the most that the address range has room for
   bool is_watched = false;  // the reserve is for a tool's sake, and the user set none
 
-  // Rounded down to what the device can map. Throws if that is too little for a heap.
-  [[nodiscard]] std::uint64_t valid_limit(std::uint64_t bytes) const;
+  // Rounded down to what can be mapped. Throws if that is too little for a heap.
+  [[nodiscard]] heap_limit valid_limit(std::uint64_t bytes) const;
 };
 
 // Throws if the options contradict each other or the device.

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstring>
 #include <lanemalloc/host_server.hpp>
+#include <lanemalloc/platform/host.hpp>
 #include <limits>
 #include <new>
 #include <optional>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "driver/driver.hpp"
+#include "runtime/address_space.hpp"
 #include "runtime/builtin_calls.hpp"
 #include "runtime/call_dispatcher.hpp"
 #include "runtime/device_arena.hpp"
@@ -30,9 +32,29 @@ constexpr std::size_t fixed_arena_bytes = std::size_t{64} << 20;
 constexpr auto burst_time = 200us;
 
 u32 ticks_in(std::chrono::milliseconds patience) {
-  constexpr auto tick = std::chrono::milliseconds(rpc::call_state::tick_ns / 1'000'000);
   return static_cast<u32>(std::min<u64>((patience / tick) + 1, std::numeric_limits<u32>::max()));
 }
+
+// Keeps the time by which callers measure their patience.
+class server_clock final : service_client {
+ public:
+  explicit server_clock(void* mailbox) : box_(static_cast<rpc::call_mailbox*>(mailbox)) {
+    serve();
+    ticks_.emplace(every_tick, static_cast<service_client&>(*this));
+  }
+
+ private:
+  bool serve() noexcept override {
+    now_ = std::max(now_ + 1, 1U);
+    // Relaxed: it carries no data.
+    host_platform::store(&box_->clock, now_, order::relaxed, scope::system);
+    return false;
+  }
+
+  rpc::call_mailbox* box_;
+  u32 now_ = 0;
+  std::optional<service_registration> ticks_;
+};
 
 // Has a thread of its own, and so never delays a heap's growth. Each member uses those above it.
 class server final : public server_owner, private service_client {
@@ -40,9 +62,11 @@ class server final : public server_owner, private service_client {
   server(int device, u32 port_count, std::chrono::milliseconds patience)
       : driver_(open_driver(device)),
         mailbox_(driver_->make_mailbox(call_dispatcher::mailbox_bytes(port_count))),
-        memory_(*driver_, driver_->maps_on_demand() ? driver_->totals().total : fixed_arena_bytes),
+        memory_(*driver_, driver_->maps_on_demand() ? affordable_addresses(driver_->totals().total)
+                                                    : fixed_arena_bytes),
         state_(make_state(port_count, patience)),
-        calls_(mailbox_.host, port_count) {
+        calls_(mailbox_.host, port_count),
+        clock_(mailbox_.host) {
     add_builtin_calls(calls_, memory_, ending_);
     service_.emplace(static_cast<service_client&>(*this));
   }
@@ -114,6 +138,7 @@ class server final : public server_owner, private service_client {
   device_address state_;
   std::optional<ending> ending_;
   call_dispatcher calls_;
+  server_clock clock_;
   std::atomic<std::thread::id> serving_thread_;
   std::optional<service_registration> service_;
 };

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <cstdio>
+#include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/heap.hpp>
 #include <sstream>
 
@@ -29,7 +30,7 @@ std::string block_name(const mistake& made) {
 }
 
 std::string remedy(const exhaustion& failures, const heap_condition& heap) {
-  if (failures.largest_bytes == impossible_bytes && failures.failed_requests == 1) {
+  if (failures.largest_bytes > u64{max_pages} * page_bytes && failures.failed_requests == 1) {
     return "No limit would meet it.";
   }
   if (heap.in_the_way == obstacle::device) {
@@ -38,6 +39,9 @@ std::string remedy(const exhaustion& failures, const heap_condition& heap) {
   }
   if (heap.in_the_way == obstacle::host) {
     return "The host could not map more, which LANEMALLOC_RESERVE avoids.";
+  }
+  if (heap.in_the_way == obstacle::address_space) {
+    return "The process has too little address space for a larger heap: raise `ulimit -v`.";
   }
   return "LANEMALLOC_LIMIT or heap::set_limit raises the limit.";
 }
@@ -61,11 +65,7 @@ std::string format_address(std::uint64_t address) {
 
 std::string describe(const exhaustion& failures, const heap_condition& heap, int device) {
   std::string largest = std::to_string(failures.largest_bytes) + " bytes";
-  if (failures.largest_bytes == impossible_bytes) {
-    largest = "a size that overflows, or with a bad alignment";
-  } else if (failures.largest_bytes >= 1024) {
-    largest += " (" + format_size(failures.largest_bytes) + ")";
-  }
+  if (failures.largest_bytes >= 1024) largest += " (" + format_size(failures.largest_bytes) + ")";
   return "out of memory on " + device_name(device) + ": " +
          std::to_string(failures.failed_requests) +
          (failures.failed_requests == 1 ? " request" : " requests") + " failed, the largest for " +
@@ -93,6 +93,12 @@ std::string describe(const mistake& made, const thread_identity* by, int device)
              (by == nullptr ? "" : "; it was freed" + freer);
     case mistake_kind::write_after_free:
       return "write after free to " + block_name(made) + written;
+    case mistake_kind::bad_alignment:
+      return "invalid request" + freer + ": the alignment " + std::to_string(made.offset) +
+             " is not a power of two, so it gets NULL";
+    case mistake_kind::size_overflow:
+      return "invalid request" + freer + ": calloc of " + std::to_string(made.offset) + " times " +
+             std::to_string(made.block_bytes) + " bytes overflows, so it gets NULL";
   }
   return "a report from the device was overwritten";
 }
@@ -103,7 +109,9 @@ const char* plural_name(mistake_kind kind) {
                                                               "frees of foreign pointers",
                                                               "frees outside any block",
                                                               "overruns",
-                                                              "writes after free"};
+                                                              "writes after free",
+                                                              "bad alignments",
+                                                              "sizes that overflow"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -9,7 +9,7 @@
 namespace lanemalloc::detail {
 
 // Why a heap last failed to grow.
-enum class obstacle : unsigned char { limit, device, host };
+enum class obstacle : unsigned char { limit, device, host, address_space };
 
 struct heap_condition {
   std::uint64_t limit_bytes;
@@ -24,7 +24,7 @@ std::string device_name(int device);
 std::string format_address(std::uint64_t address);
 
 std::string describe(const exhaustion& failures, const heap_condition& heap, int device);
-// `by` is the thread that freed the block, if one has.
+// `by` is the thread that made the call, if there was one.
 std::string describe(const mistake& made, const thread_identity* by, int device);
 // Such as "double frees".
 const char* plural_name(mistake_kind kind);

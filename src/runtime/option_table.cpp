@@ -86,7 +86,7 @@ constexpr std::array table{
 // `spelling` is the name that the user wrote: the option's, or its variable's.
 void read_or_throw(const option& entry, const char* spelling, std::string_view text,
                    settings& into) {
-  if (entry.read(text, into)) return;
+  if (entry.read(trimmed(text), into)) return;
   throw error("lanemalloc: bad value \"" + std::string(text) + "\" for " + spelling +
               ": expected " + entry.accepted);
 }
@@ -115,7 +115,7 @@ settings read_settings(const std::map<std::string, std::string>& given) {
       continue;
     }
     const std::string text = environment_variable(entry.variable);
-    if (!text.empty()) read_or_throw(entry, entry.variable, text, result);
+    if (!trimmed(text).empty()) read_or_throw(entry, entry.variable, text, result);
   }
   return result;
 }

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "driver/driver.hpp"
+#include "runtime/background_task.hpp"
 #include "runtime/census.hpp"
-#include "runtime/device_watch.hpp"
 #include "runtime/errand_runner.hpp"
 #include "runtime/exit_hook.hpp"
 #include "runtime/heap_link.hpp"
@@ -22,8 +22,11 @@
 #include "runtime/messages.hpp"
 #include "runtime/service_thread.hpp"
 #include "runtime/sizes.hpp"
+#include "runtime/stats_file.hpp"
 #include "runtime/summary.hpp"
 #include "runtime/trace.hpp"
+#include "runtime/trimmer.hpp"
+#include "runtime/watchdog.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -64,11 +67,13 @@ class owner final : public heap_owner {
         driver_(open_driver(device)),
         plan_(plan_heap(chosen_, *driver_)),
         memory_(*driver_, plan_.cost, plan_.range_pages),
-        link_(*driver_, map_first_pages(), plan_.limit_bytes, on_failure()),
+        link_(*driver_, map_first_pages(), plan_.limit, on_failure()),
         errands_(*driver_, handle(), link_.errand_result()),
         service_(driver_->device(), link_),
+        watchdog_(service_, link_),
+        trimmer_(*driver_, plan_, memory_.base(), link_, errands_),
         exit_(*this) {
-    if (!driver_->maps_on_demand()) announce_fixed_region(plan_.limit_bytes);
+    if (!driver_->maps_on_demand()) announce_fixed_region(plan_.limit.bytes);
     if (plan_.is_watched) announce_sanitizer(plan_.cost.total(plan_.start_pages));
   }
 
@@ -78,7 +83,7 @@ class owner final : public heap_owner {
     // Unmapping does not wait for kernels, and those that still run may need the heap to grow.
     driver_->wait_for_device();
     conclude();
-    if (link_.close()) {
+    if (trimmer_.stop() && link_.close()) {
       delete this;
     } else {
       std::fputs(
@@ -89,12 +94,13 @@ class owner final : public heap_owner {
   }
 
   void conclude() noexcept override {
+    trimmer_.stop();
     const bool wants_stats = chosen_.prints_stats || !chosen_.stats_file.empty();
     // Relaxed: the flag carries no data.
     const bool is_due =
         (chosen_.check || wants_stats) && !is_concluded_.test_and_set(std::memory_order_relaxed);
     // A program may well return from main with the kernel that frees its blocks still running.
-    const bool is_idle = !is_due || watch_.wait(kernel_patience);
+    const bool is_idle = !is_due || wait_for_kernels();
     link_.report(urgency::now);
     if (!is_due) return;
     if (!is_idle) {
@@ -129,22 +135,10 @@ class owner final : public heap_owner {
     link_.report(urgency::when_quiet);
   }
 
-  std::size_t trim() override {
-    if (!driver_->maps_on_demand()) return 0;
-    const u32 kept =
-        std::min(plan_.reserved_pages, plan_.cost.pages_within(link_.condition().limit_bytes));
-    const std::uint64_t before = link_.released_bytes();
-    const std::uint64_t growths = link_.growths();
-    const auto offer_pieces = [&] {
-      std::vector<extent> pieces = link_.pieces();
-      std::erase_if(pieces, [&](extent piece) { return piece.end <= kept; });
-      errands_.trim(pieces);
-    };
-    offer_pieces();
-    // A hint to grow may have been waiting in the mailbox.
-    if (link_.growths() != growths) offer_pieces();
-    link_.report(urgency::when_quiet);
-    return link_.released_bytes() - before;
+  std::size_t trim() override { return trimmer_.trim(trim_cause::request); }
+
+  bool make_room(bool waits_for_kernels) noexcept override {
+    return device() != host_device && trimmer_.make_room(waits_for_kernels);
   }
 
   void reset(void* stream) override { errands_.reset(stream); }
@@ -179,13 +173,20 @@ class owner final : public heap_owner {
   }
 
  private:
+  // CUDA has no bounded wait that covers every stream of a context, so a task makes the unbounded
+  // one. Whether they ended in time.
+  bool wait_for_kernels() noexcept {
+    return kernel_wait_.start([this] { driver_->wait_for_device(); }) &&
+           kernel_wait_.wait(kernel_patience);
+  }
+
   [[nodiscard]] failure_policy on_failure() const {
     if (chosen_.traps_on_oom) return failure_policy::trap;
     return device() == host_device ? failure_policy::report_first : failure_policy::return_null;
   }
 
   heap_memory& map_first_pages() {
-    const map_status status = memory_.grow(plan_.least_pages, plan_.start_pages);
+    const map_status status = memory_.grow(plan_.least_pages, plan_.start_pages, false);
     if (status.ok()) return memory_;
     throw error("lanemalloc: cannot map the heap's first " +
                 format_size(plan_.cost.total(plan_.least_pages)) + ": " + status.call +
@@ -212,7 +213,8 @@ class owner final : public heap_owner {
                        .mapped_bytes = now.mapped_bytes,
                        .limit_bytes = now.limit_bytes,
                        .growths = link_.growths(),
-                       .failed_requests = heap.header().failed_requests,
+                       .failed_requests =
+                           heap.header().failed_requests + heap.header().invalid_requests,
                        .invalid_frees = heap.header().invalid_frees,
                        .damaged_blocks = heap.header().damaged_blocks},
             .contents = contents};
@@ -228,19 +230,21 @@ class owner final : public heap_owner {
     if (chosen_.prints_stats) {
       print_lines(as_text(summarize()));
     } else {
-      add_to_json_file(summarize(), chosen_.stats_file);
+      add_to_stats_file(as_json(summarize()), chosen_.stats_file);
     }
   }
 
   settings chosen_;
   std::atomic_flag is_concluded_;
   std::unique_ptr<driver> driver_;
-  device_watch watch_{*driver_};
+  background_task kernel_wait_;
   heap_plan plan_;
   heap_memory memory_;
   heap_link link_;
   errand_runner errands_;
   service_registration service_;
+  watchdog watchdog_;
+  trimmer trimmer_;
   exit_hook exit_;
 };
 

@@ -36,8 +36,7 @@ void reporter::print_timeout() {
   has_timed_out_ = true;
   std::fputs(
       "lanemalloc: the device gave up waiting for the heap to grow, so malloc may have returned "
-      "NULL: the process was stopped, or a driver call blocked. LANEMALLOC_RESERVE maps memory up "
-      "front instead.\n",
+      "NULL: a driver call did not return. LANEMALLOC_RESERVE maps memory up front instead.\n",
       stderr);
 }
 

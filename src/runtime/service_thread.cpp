@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <lanemalloc/heap.hpp>
 #include <map>
 #include <mutex>
@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "common/immortal.hpp"
+#include "runtime/library_thread.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -30,22 +31,7 @@ constexpr clock::duration spin_time = 2ms;
 constexpr clock::duration longest_sleep = 4ms;  // a wake-up can cost 20 us of CPU time
 constexpr int idle_time_per_sleep = 32;
 
-// A new thread inherits its maker's mask. Blocking first leaves no moment in which it could take a
-// signal that the program meant for one of its own threads.
-class signals_blocked {
- public:
-  signals_blocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &outer_);
-  }
-  signals_blocked(const signals_blocked&) = delete;
-  signals_blocked& operator=(const signals_blocked&) = delete;
-  ~signals_blocked() { pthread_sigmask(SIG_SETMASK, &outer_, nullptr); }
-
- private:
-  sigset_t outer_{};
-};
+constinit thread_local std::atomic<std::uint64_t>* own_progress = nullptr;
 
 }  // namespace
 
@@ -53,19 +39,16 @@ class signals_blocked {
 // creation or destruction can delay another's growth.
 class service_thread {
  public:
-  service_thread() {
-    const signals_blocked inherited;
-    // Not std::thread: GCC exports the vtable that it instantiates, even for a hidden class, and
-    // the thread would then run the code of another copy of the library.
+  explicit service_thread(bool keeps_time) : keeps_time_(keeps_time) {
     const auto start = [](void* self) -> void* {
       static_cast<service_thread*>(self)->run();
       return nullptr;
     };
-    if (const int failure = pthread_create(&thread_, nullptr, start, this); failure != 0) {
+    const char* const name = keeps_time ? ticking_thread_name : polling_thread_name;
+    if (const int failure = start_library_thread(thread_, name, start, this); failure != 0) {
       throw error("lanemalloc: cannot start the service thread: " +
                   std::generic_category().message(failure));
     }
-    pthread_setname_np(thread_, "lanemalloc");
   }
   service_thread(const service_thread&) = delete;
   service_thread& operator=(const service_thread&) = delete;
@@ -92,12 +75,18 @@ class service_thread {
     served_.wait(lock, [&] { return serving_ != &client; });
   }
 
+  // Relaxed: the count carries no data.
+  [[nodiscard]] std::uint64_t progress() const { return progress_.load(std::memory_order_relaxed); }
+
  private:
   void run() {
+    own_progress = &progress_;
     std::unique_lock lock(mutex_);
     for (serve_each(lock); !stopping_; serve_each(lock)) {
       const clock::duration idle = clock::now() - last_work_;
-      if (idle < spin_time) {
+      if (keeps_time_) {
+        wake_.wait_for(lock, tick, [this] { return stopping_; });
+      } else if (idle < spin_time) {
         lock.unlock();
         std::this_thread::yield();
         lock.lock();
@@ -115,12 +104,16 @@ class service_thread {
       service_client* client = serving_ = clients_[index];
       lock.unlock();
       const bool worked = client->serve();
+      note_service_progress();
       lock.lock();
       serving_ = nullptr;
       served_.notify_all();
       if (worked) last_work_ = clock::now();
     }
   }
+
+  bool keeps_time_;
+  std::atomic<std::uint64_t> progress_ = 0;
 
   std::mutex mutex_;  // guards all below but `thread_`
   std::condition_variable wake_;
@@ -146,7 +139,7 @@ std::shared_ptr<service_thread> thread_for(int device) {
   const std::scoped_lock lock(all.mutex);
   std::weak_ptr<service_thread>& slot = all.threads[{getpid(), device}];
   std::shared_ptr<service_thread> thread = slot.lock();
-  if (!thread) slot = thread = std::make_shared<service_thread>();
+  if (!thread) slot = thread = std::make_shared<service_thread>(device == every_tick);
   return thread;
 }
 
@@ -158,10 +151,16 @@ service_registration::service_registration(int device, service_client& client)
 }
 
 service_registration::service_registration(service_client& client)
-    : thread_(std::make_shared<service_thread>()), client_(&client) {
+    : thread_(std::make_shared<service_thread>(false)), client_(&client) {
   thread_->add(client);
 }
 
 service_registration::~service_registration() { thread_->remove(*client_); }
+
+std::uint64_t service_registration::progress() const { return thread_->progress(); }
+
+void note_service_progress() noexcept {
+  if (own_progress != nullptr) own_progress->fetch_add(1, std::memory_order_relaxed);
+}
 
 }  // namespace lanemalloc::detail

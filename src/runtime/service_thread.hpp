@@ -1,6 +1,9 @@
-// The host thread that answers a device's requests. There is one per device, while it has clients.
+// The host threads that poll: one for each device, which answers its requests, and one that keeps
+// time for them all. Each lasts for as long as it has clients.
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <memory>
 
 namespace lanemalloc::detail {
@@ -16,6 +19,14 @@ class service_client {
 
 class service_thread;
 
+// In place of a device: the client is served once in each `tick`, and must not block. A tick that
+// is missed is not made up for, so ticks count the time for which the process has been running.
+constexpr int every_tick = -100;
+constexpr std::chrono::milliseconds tick{20};
+
+// For a client between the steps of a long `serve`. On any other thread it does nothing.
+void note_service_progress() noexcept;
+
 // Has `client` served for as long as it lives. Its destructor waits for a `serve` of this client
 // that is under way, and joins the thread if no other client is left.
 class service_registration {
@@ -26,6 +37,9 @@ class service_registration {
   service_registration(const service_registration&) = delete;
   service_registration& operator=(const service_registration&) = delete;
   ~service_registration();
+
+  // It stands still only while the thread is held up in one step of some client's `serve`.
+  [[nodiscard]] std::uint64_t progress() const;
 
  private:
   std::shared_ptr<service_thread> thread_;

@@ -1,25 +1,18 @@
 #include "runtime/summary.hpp"
 
-#include <array>
-#include <cerrno>
-#include <cstdio>
+#include <unistd.h>
+
 #include <initializer_list>
-#include <map>
-#include <mutex>
-#include <system_error>
 #include <utility>
 
-#include "common/immortal.hpp"
 #include "runtime/messages.hpp"
 #include "runtime/sizes.hpp"
+#include "runtime/stats_file.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
 using std::to_string;
-
-// Keys are only ever added.
-constexpr int json_version = 1;
 
 // The share of `whole` that `part` leaves out, in thousandths. Whole numbers print the same in any
 // locale.
@@ -64,6 +57,8 @@ std::string object(std::initializer_list<field> fields) {
   return text + "}";
 }
 
+}  // namespace
+
 std::string as_json(const summary& heap) {
   const census& contents = heap.contents;
   std::string classes;
@@ -80,6 +75,8 @@ std::string as_json(const summary& heap) {
   }
   const statistics& totals = heap.totals;
   return object({{"device", heap.device == host_device ? "null" : to_string(heap.device)},
+                 {"host", '"' + host_name() + '"'},
+                 {"pid", to_string(getpid())},
                  {"live_bytes", to_string(totals.live_bytes)},
                  {"live_blocks", to_string(totals.live_blocks)},
                  {"peak_bytes", to_string(totals.peak_bytes)},
@@ -98,8 +95,6 @@ std::string as_json(const summary& heap) {
                                   {"live_bytes", to_string(contents.runs.live_bytes)}})},
                  {"classes", "[" + classes + "]"}});
 }
-
-}  // namespace
 
 std::string as_text(const summary& heap) {
   const statistics& totals = heap.totals;
@@ -123,28 +118,6 @@ std::string as_text(const summary& heap) {
   }
   if (contents.runs.held_bytes != 0) text += row("whole pages", contents.runs, "-");
   return text;
-}
-
-void add_to_json_file(const summary& heap, const std::string& path) {
-  struct registry {
-    std::mutex mutex;
-    std::map<std::string, std::string> heaps;  // by file
-  };
-  // Never destroyed: heaps end in exit handlers too.
-  auto& written = immortal<registry>();
-
-  const std::scoped_lock lock(written.mutex);
-  std::string& heaps = written.heaps[path];
-  heaps += (heaps.empty() ? "\n  " : ",\n  ") + as_json(heap);
-  const std::string text =
-      object({{"version", to_string(json_version)}, {"heaps", "[" + heaps + "]"}}) + '\n';
-
-  std::FILE* const file = std::fopen(path.c_str(), "we");
-  const bool is_written = file != nullptr && std::fputs(text.c_str(), file) >= 0;
-  if (file == nullptr || std::fclose(file) != 0 || !is_written) {
-    throw error("lanemalloc: cannot write the statistics to " + path + ": " +
-                std::generic_category().message(errno));
-  }
 }
 
 }  // namespace lanemalloc::detail

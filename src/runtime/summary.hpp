@@ -15,9 +15,7 @@ struct summary {
 };
 
 std::string as_text(const summary& heap);
-
-// Writes the file anew, with this heap after those that the process has written to it before.
-// Throws if it cannot.
-void add_to_json_file(const summary& heap, const std::string& path);
+// One object of the file's "heaps". Keys are only ever added.
+std::string as_json(const summary& heap);
 
 }  // namespace lanemalloc::detail

@@ -11,6 +11,7 @@
 #include "common/immortal.hpp"
 #include "driver/cuda/primary_context.hpp"
 #include "driver/driver.hpp"
+#include "runtime/exit_hook.hpp"
 #include "runtime/messages.hpp"
 
 namespace lanemalloc::detail {
@@ -65,6 +66,10 @@ class local_table final : public heap_table {
     const std::scoped_lock lock(mutex_);
     devices_.erase(device);
     advance_epoch();
+  }
+
+  bool make_room(bool waits_for_kernels) noexcept override {
+    return exit_hook::make_room_in_all(waits_for_kernels);
   }
 
   bool set_nominal_size(int device, std::size_t bytes) noexcept override {

@@ -41,6 +41,9 @@ class heap_table {
   // Gives back all that is kept for a device that has just been reset.
   virtual void forget(int device) noexcept = 0;
 
+  // Calls heap_owner::make_room for each heap that the table's provider has made.
+  virtual bool make_room(bool waits_for_kernels) noexcept = 0;
+
   // What the program set cudaLimitMallocHeapSize to. It is only kept to be read back.
   virtual bool set_nominal_size(int device, std::size_t bytes) noexcept = 0;
   virtual std::optional<std::size_t> nominal_size(int device) noexcept = 0;

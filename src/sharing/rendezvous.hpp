@@ -12,7 +12,7 @@ namespace lanemalloc::detail {
 
 // Changes with anything that one copy uses of another's: `binary_record`, `heap_table`, and the
 // host classes in <lanemalloc/heap.hpp>.
-constexpr u32 rendezvous_version = 5;
+constexpr u32 rendezvous_version = 6;
 
 // Returns whether every slot of the binary now holds `handle` in the current context.
 using slot_filler = bool (*)(const cuda_context& current, void* handle) noexcept;

@@ -50,6 +50,13 @@ add_test(NAME amd.drop_in COMMAND ${drop_in})
 set_tests_properties(amd.drop_in PROPERTIES
   LABELS gpu RESOURCE_LOCK gpu SKIP_RETURN_CODE 77 TIMEOUT 300)
 
+add_test(NAME amd.failed_new
+  COMMAND sh -c "\"$@\" $(\"$0\" flags --for hip) | grep -owE '77000[1-4]' | sort -u | wc -l | grep -x 4"
+    $<TARGET_FILE:lanemalloc_cli> ${hip_compiler} --offload-arch=${suite_gpu} -std=c++17
+    -DLANEMALLOC_TEST_WITH_CLANG --offload-device-only -S -emit-llvm -o -
+    -x hip ${PROJECT_SOURCE_DIR}/tests/override/matrix/failed_new.cu)
+set_tests_properties(amd.failed_new PROPERTIES LABELS cpu TIMEOUT 120)
+
 # The explicit API. Only the first of these is part of `all`, since each takes long to compile.
 lanemalloc_add_hip_test(conformance_amd conformance/cuda_test.cu)
 set_target_properties(conformance_amd PROPERTIES EXCLUDE_FROM_ALL OFF)

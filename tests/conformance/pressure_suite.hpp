@@ -132,7 +132,7 @@ TYPED_TEST_P(pressure, impossible_requests_fail_and_lose_nothing) {
   }
   this->launch(6, calloc_product{slots.data()});
   EXPECT_EQ(this->held(slots), 0U);
-  EXPECT_EQ(this->header().failed_requests, 24U);
+  EXPECT_EQ(this->header().failed_requests + this->header().invalid_requests, 24U);
   EXPECT_EQ(this->header().used_pages, 0U);
 }
 

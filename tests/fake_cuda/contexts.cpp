@@ -38,9 +38,17 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
     if (attribute == cu::attribute_host_node) {
       return state.description.cuda_version < 12020 ? error_invalid_value : store(value, -1);
     }
+    if (attribute == cu::attribute_integrated) {
+      return store(value, state.description.is_integrated ? 1 : 0);
+    }
     if (attribute != cu::attribute_virtual_memory) return refuse("an unknown attribute");
     return store(value, state.description.virtual_memory ? 1 : 0);
   });
+}
+
+int cuDeviceCanAccessPeer(int* can, int user, int owner) {
+  return call(__func__,
+              [&] { return store(can, user != owner && state.description.are_peers ? 1 : 0); });
 }
 
 int cuDevicePrimaryCtxRetain(cu::context* context, int device) {

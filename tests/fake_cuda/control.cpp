@@ -1,6 +1,7 @@
 // The fake driver's state, and the tests' side of it.
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "fake_cuda/state.hpp"
@@ -98,6 +99,14 @@ std::size_t used_bytes(int device) {
 std::size_t largest_mapping() {
   const std::scoped_lock lock(state_mutex);
   return state.largest_mapping;
+}
+
+bool can_access(int device, const void* address) {
+  const std::scoped_lock lock(state_mutex);
+  const auto wanted = reinterpret_cast<cu::address>(address);
+  return std::ranges::any_of(state.mappings, [&](const auto& range) {
+    return wanted - range.first < range.second.bytes && range.second.users.contains(device);
+  });
 }
 
 bool has_waited(const void* stream, const void* other) {

@@ -22,6 +22,8 @@ struct machine {
   std::size_t total_bytes = std::size_t{1} << 30;  // on each device
   std::size_t granule = std::size_t{2} << 20;
   bool virtual_memory = true;
+  bool is_integrated = false;
+  bool are_peers = false;
   std::array<int, device_count> architectures{90, 90};
   int cuda_version = 13000;
 };
@@ -49,6 +51,8 @@ void leave_free(int device, std::size_t bytes);
 
 [[nodiscard]] std::size_t used_bytes(int device);
 [[nodiscard]] std::size_t largest_mapping();
+// Whether kernels of `device` may use the mapped memory at `address`.
+[[nodiscard]] bool can_access(int device, const void* address);
 // Whether `stream` was made to wait for an event of `other`.
 [[nodiscard]] bool has_waited(const void* stream, const void* other);
 [[nodiscard]] std::size_t context_stack_depth();

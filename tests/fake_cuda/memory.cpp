@@ -189,15 +189,20 @@ int cuMemSetAccess(cu::address start, std::size_t bytes, const cu::access_descri
     const bool for_both = count == 2 && access[0].where.type != cu::location_host_node &&
                           access[1].where.type == cu::location_host_node;
     const int owner = for_both ? on_host : access->where.id;
+    bool is_fresh = false;
     cu::address at = start;
     while (at < start + bytes) {
       const auto mapped = state.mappings.find(at);
-      if (mapped == state.mappings.end() || mapped->second.device != owner) break;
-      at += mapped->second.bytes;
+      if (mapped == state.mappings.end()) break;
+      physical_memory& memory = mapped->second;
+      is_fresh = memory.users.empty();
+      if (memory.device != owner && (is_fresh || !state.description.are_peers)) break;
+      memory.users.insert(access->where.id);
+      at += memory.bytes;
     }
     if (at != start + bytes) return refuse("access to other than whole mappings of the device");
     mprotect(pointer(start), bytes, PROT_READ | PROT_WRITE);
-    scribble(start, bytes);
+    if (is_fresh) scribble(start, bytes);
     return cu::success;
   });
 }

@@ -62,6 +62,7 @@ constexpr int on_host = -1;
 struct physical_memory {
   int device;  // or `on_host`
   std::size_t bytes;
+  std::set<int> users = {};
 };
 
 struct driver_state {

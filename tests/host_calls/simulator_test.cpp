@@ -23,13 +23,19 @@ constexpr u32 seed_count = 3;
 constexpr u32 echo = user_opcode(1);
 constexpr u32 tally = user_opcode(2);
 
+// The simulated host looks about 40 times in a millisecond.
+void advance_clock(void* mailbox) {
+  host_platform::fetch_add(&static_cast<call_mailbox*>(mailbox)->clock, 1U, order::relaxed);
+}
+constexpr u32 ample_ticks = 1'000'000;
+
 template <class Platform>
 class conversations : public testing::Test {
  protected:
   static constexpr u32 threads = 6 * Platform::wave_size;
 
   conversations() {
-    device_.state = {reinterpret_cast<call_mailbox*>(mailbox_), port_count, 1000, 0, 0};
+    device_.state = {reinterpret_cast<call_mailbox*>(mailbox_), port_count, ample_ticks, 0, 0};
     host_.set_handler(echo, [this](host_request& request) {
       most_lanes_ = std::max(most_lanes_, count_bits(request.lanes()));
       request.for_each_lane([&](unsigned lane) {
@@ -40,8 +46,10 @@ class conversations : public testing::Test {
   }
 
   void launch(const std::function<void(u32)>& kernel, bool is_served = true) {
-    std::function<void()> host;
-    if (is_served) host = [this] { serve(); };
+    const auto host = [&] {
+      advance_clock(mailbox_);
+      if (is_served) serve();
+    };
     simulator::launch({Platform::wave_size, resident_waves, threads, ++seed_}, kernel, host);
     for (const port_lock& lock : device_.locks) EXPECT_EQ(lock.word & port_lock::held, 0U);
   }
@@ -68,6 +76,7 @@ class conversations : public testing::Test {
 
   call_dispatcher& host() { return host_; }
   void serve() { host_.serve(); }
+  void* mailbox() { return mailbox_; }
   void set_patience(u32 ticks) { device_.state.patience_ticks = ticks; }
   std::vector<u32> take_heard() { return std::exchange(heard_, std::vector<u32>(threads)); }
   [[nodiscard]] u32 most_lanes() const { return most_lanes_; }
@@ -110,7 +119,7 @@ TYPED_TEST(conversations, divergent_lanes_with_fewer_ports_than_waves_cannot_dea
 
 // Conversations tell servers apart by the mebibyte that they start in.
 struct alignas(1U << 20) one_port_server {
-  call_state state{reinterpret_cast<call_mailbox*>(mailbox), 1, 1000, 0, 0};
+  call_state state{reinterpret_cast<call_mailbox*>(mailbox), 1, ample_ticks, 0, 0};
   port_lock lock{};
   alignas(line_bytes) unsigned char mailbox[call_dispatcher::mailbox_bytes(1)] = {};
   call_dispatcher host{mailbox, 1};
@@ -131,6 +140,7 @@ TYPED_TEST(conversations, lanes_of_one_call_each_reach_the_server_that_they_name
   };
   for (u32 seed = 1; seed <= seed_count; ++seed) {
     simulator::launch({TypeParam::wave_size, resident_waves, this->threads, seed}, ask, [&] {
+      for (const auto& server : servers) advance_clock(server->mailbox);
       for (const auto& server : servers) server->host.serve();
     });
   }
@@ -148,6 +158,17 @@ TYPED_TEST(conversations, a_threads_posts_are_served_in_order) {
   EXPECT_EQ(next, std::vector<u32>(this->threads, 4));
 }
 
+TYPED_TEST(conversations, the_time_for_which_the_host_is_stopped_costs_no_patience) {
+  this->set_patience(2);
+  advance_clock(this->mailbox());
+  simulator::launch(
+      {1, 1, 1, 1}, [&](u32 thread) { this->expect_echo(thread + 1); },
+      [&] {
+        TypeParam::pause(20 * call_state::look_ns);
+        this->serve();
+      });
+}
+
 TYPED_TEST(conversations, a_stalled_host_loses_no_accepted_post_and_confuses_no_later_caller) {
   testing::internal::CaptureStderr();
   std::vector<u32> accepted(this->threads);
@@ -160,7 +181,7 @@ TYPED_TEST(conversations, a_stalled_host_loses_no_accepted_post_and_confuses_no_
   EXPECT_EQ(this->take_heard(), accepted);
 
   this->launch([&](u32 thread) { this->expect_echo(thread + 3, host_status::timed_out); }, false);
-  this->set_patience(1000);
+  this->set_patience(ample_ticks);
   this->launch([&](u32 thread) { this->expect_echo(thread); });
   EXPECT_NE(testing::internal::GetCapturedStderr().find("gave up"), std::string::npos);
 }

@@ -51,6 +51,18 @@ class hip_drop_in : public fake_hsa_test {
   std::vector<void*> blocks;
 };
 
+TEST_F(hip_drop_in, hip_malloc_gets_what_the_heap_holds_free) {
+  fake_hip::launches().has_room = [](std::size_t bytes) {
+    return fake_hsa::used_bytes(1) + bytes <= 1024 * mib;
+  };
+  device_heap().free(device_heap().malloc(800 * mib));
+  void* memory = nullptr;
+  EXPECT_EQ(hipMalloc(&memory, 900 * mib), hipSuccess);
+  EXPECT_EQ(hipGetLastError(), hipSuccess);
+  EXPECT_EQ(hipMalloc(&memory, 2000 * mib), hipErrorOutOfMemory);
+  EXPECT_EQ(hipGetLastError(), hipErrorOutOfMemory);
+}
+
 TEST_F(hip_drop_in, the_first_launch_makes_the_heap_and_later_ones_only_launch) {
   EXPECT_THAT(fake_hsa::live_objects(), IsEmpty());
   EXPECT_NE(launch(), nullptr);

@@ -69,6 +69,10 @@ hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKin
 hipError_t hipMemcpy(void* to, const void* from, size_t bytes, hipMemcpyKind kind) {
   return hipMemcpyAsync(to, from, bytes, kind, nullptr);
 }
+hipError_t hipMalloc(void** memory, size_t bytes) {
+  *memory = nullptr;
+  return launches().has_room(bytes) ? hipSuccess : launches().last_error = hipErrorOutOfMemory;
+}
 hipError_t hipMemset(void*, int, size_t) { return hipErrorInvalidValue; }
 
 hipError_t hipLaunchKernel(const void*, dim3, dim3, void**, size_t, hipStream_t stream) {

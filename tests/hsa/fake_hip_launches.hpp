@@ -22,6 +22,8 @@ struct launch_state {
   // While it is, a thread's mode must be relaxed for it to wait for a stream.
   bool is_capturing = false;
   hipStreamCaptureMode mode = hipStreamCaptureModeGlobal;
+  // Whether hipMalloc succeeds.
+  std::function<bool(size_t bytes)> has_room;
   // Plays the kernel of any launch.
   std::function<void(int device)> kernel;
 };

@@ -31,6 +31,18 @@ TEST_F(hsa_heap, lies_in_coarse_grained_memory_of_its_own_gpu_and_grows) {
   EXPECT_LE(fake_hsa::used_bytes(1), 32 * mib);
 }
 
+TEST_F(hsa_heap, is_open_to_its_peers) {
+  power_on({.are_peers = true});
+  const heap owner(on_amd(1));
+  void* const block = owner.ref().malloc(300 * mib);
+  EXPECT_EQ(fake_hsa::memory_at(0, block, 300 * mib), memory::coarse_grained);
+}
+
+TEST_F(hsa_heap, takes_half_of_an_integrated_gpus_memory_by_default) {
+  power_on({.is_integrated = true});
+  EXPECT_EQ(heap(on_amd()).stats().limit_bytes, 512 * mib);
+}
+
 TEST_F(hsa_heap, has_its_ports_in_fine_grained_memory) {
   const heap owner(on_amd());
   const detail::link_state* const link = link_of(owner);

@@ -82,7 +82,7 @@ class story {
   void play() {
     const bool trims = random_.roll(2) == 0;
     is_hasty_ = random_.roll(8) == 0;
-    if (is_hasty_) heap_.set_patience(1000 + random_.roll(50'000));
+    if (is_hasty_) heap_.set_false_alarms(1 + random_.roll(4));
     for (u32 turn = 0; turn < launches_in_a_story; ++turn) {
       if (ceiling_ != ample_pages && random_.roll(8) == 0) set_card(1 + random_.roll(ceiling_));
       const u32 choice = random_.roll(8);
@@ -97,7 +97,7 @@ class story {
     drain(100);
     set_card(ceiling_);
     heap_.set_ceiling(ceiling_);
-    heap_.set_patience(test_heap::ample_patience_ns);
+    heap_.set_false_alarms(0);
     // Nothing may be lost: an empty heap serves one block as large as itself.
     const u64 refusals = expected_.refusals();
     const u32 pages = ceiling_ == ample_pages ? heap_.map().header()->top + 1 : ceiling_;

@@ -65,6 +65,23 @@ void use_operators() {
   EXPECT(faults == 0);
 }
 
+// The heap's limit is lower than any of these.
+void fail_in_new() {
+  constexpr std::size_t count = std::size_t{64} << 20;
+  using large = std::array<char, count>;
+  int seen = 0;
+  void* kept[4];
+#pragma omp target map(tofrom : seen) map(from : kept)
+  {
+    kept[0] = new float[count];
+    kept[1] = new large();
+    kept[2] = new wide[count / 8];
+    kept[3] = new (std::nothrow_t{}) large;
+    for (const void* const made : kept) seen += made == nullptr ? 1 : 0;
+  }
+  EXPECT(seen == 4);
+}
+
 // GCC runs no constructors on the device.
 #ifdef __clang__
 struct table {

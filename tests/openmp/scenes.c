@@ -142,6 +142,7 @@ static const struct {
     {"constructs", use_every_construct},
     {"registers", keep_registers},
     {"operators", use_operators},
+    {"fail-in-new", fail_in_new},
     {"scope", use_a_scope},
     {"process", share_with_the_host},
     {"misuse", misuse_meanings},

@@ -26,6 +26,7 @@ void use_c_functions(void);
 void use_every_construct(void);
 void keep_registers(void);
 void use_operators(void);
+void fail_in_new(void);
 void use_constructors(void);
 void use_vectors(void);
 void share_with_cuda(void);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "preload/preloaded.hpp"
+#include "runtime/errand.hpp"
 
 namespace lanemalloc::test {
 namespace {
@@ -52,6 +53,21 @@ TEST_F(lookup, leaves_dlsym_as_it_is) {
     EXPECT_NE(dlerror(), nullptr);
     // What comes next depends on who asks: after the program, it is the preloaded library.
     EXPECT_TRUE(is_hook(dlsym(RTLD_NEXT, "cuModuleLoadData")));
+  });
+}
+
+TEST_F(attaching, the_heap_gives_a_failing_allocation_what_it_holds_free) {
+  program([] {
+    fake_cuda::define_kernel("lanemalloc_errand", [](void** arguments) {
+      detail::run_errand<detail::host_platform>(*static_cast<detail::errand*>(arguments[0]), 0, 1);
+    });
+    CUlibrary loaded = load_relinked();
+    launch();
+    const heap_ref kernels(handle_in(loaded));
+    kernels.free(kernels.malloc(std::size_t{800} << 20));
+    CUdeviceptr memory = 0;
+    EXPECT_EQ(cuMemAlloc(&memory, std::size_t{900} << 20), CUDA_SUCCESS);
+    EXPECT_EQ(cuMemAlloc(&memory, std::size_t{900} << 20), CUDA_ERROR_OUT_OF_MEMORY);
   });
 }
 

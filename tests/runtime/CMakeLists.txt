@@ -10,7 +10,7 @@ target_compile_options(runtime_host PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wext
 
 lanemalloc_add_test(runtime_fake_cuda
   SOURCES cuda_context_test.cpp cuda_growth_test.cpp cuda_launcher_test.cpp meanings_test.cpp
-    tools_test.cpp
+    sharing_test.cpp tools_test.cpp
   LIBRARIES runtime_internals fake_cuda)
 
 if(LANEMALLOC_HAS_CUDA)

@@ -3,6 +3,7 @@
 // it.
 #include <cuda_runtime.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cstdlib>
 #include <lanemalloc/device_heap.hpp>
@@ -178,29 +179,53 @@ TEST_F(gpu_fault, a_rival_that_fills_the_card_means_null_until_it_is_killed) {
       "");
 }
 
-// A stop, as by a debugger or Ctrl-Z, halts the service thread but not the kernel.
-TEST_F(gpu_fault, a_stopped_process_gets_null_and_a_reason_and_works_when_it_goes_on) {
-  in_fresh_process(
-      [] {
-        const stage progress;
-        const pid_t child = fork_to([&] {
-          const u64 patience_ns = 200'000'000;
-          EXPECT_CUDA(cudaMemcpy(patience_of(device_heap()), &patience_ns, sizeof patience_ns,
-                                 cudaMemcpyHostToDevice));
-          EXPECT_CUDA(cudaHostRegister(progress.word(), sizeof(u32), cudaHostRegisterMapped));
-          allocate_between<<<1, 1>>>(progress, 1, 2);
-          EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
-          raise(SIGSTOP);
-          EXPECT_EQ(failures_so_far(), 1U);
-          EXPECT_TRUE(eventually([] { return run_work() == 0; }));
-        });
-        EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
-        progress.reach(1);
-        progress.await(2);
-        kill(child, SIGCONT);
-        EXPECT_EQ(status_of(child), 0);
-      },
-      "lanemalloc: the device gave up");
+// A stop, as by a debugger or Ctrl-Z, halts the service thread but not the kernel. Returns a child
+// that has stopped itself with a kernel that needs the heap to grow.
+pid_t stop_a_child_in_need(const stage& progress) {
+  const pid_t child = fork_to([&] {
+    EXPECT_CUDA(cudaHostRegister(progress.word(), sizeof(u32), cudaHostRegisterMapped));
+    allocate_between<<<64, 32>>>(progress, 1, 2);
+    EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
+    raise(SIGSTOP);
+    EXPECT_EQ(failures_so_far(), 0U);
+    EXPECT_EQ(run_work(), 0U);
+  });
+  EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
+  progress.reach(1);
+  return child;
+}
+
+TEST_F(gpu_fault, a_stopped_process_gets_its_blocks_when_it_goes_on) {
+  in_fresh_process([] {
+    const stage progress;
+    const pid_t child = stop_a_child_in_need(progress);
+    // Long enough for the waves that wait for a pass to reach their own bound twice.
+    sleep(12);
+    EXPECT_FALSE(progress.is_at(2));
+    kill(child, SIGCONT);
+    EXPECT_EQ(status_of(child), 0);
+  });
+}
+
+TEST_F(gpu_fault, a_process_that_is_killed_while_its_kernel_waits_leaves_the_card_working) {
+  in_fresh_process([] {
+    const stage progress;
+    const pid_t child = stop_a_child_in_need(progress);
+    usleep(200'000);
+    kill(child, SIGKILL);
+    EXPECT_TRUE(WIFSIGNALED(status_of(child)));
+    EXPECT_EQ(run_work(), 0U);
+  });
+}
+
+TEST_F(gpu_fault, the_heap_makes_do_with_a_limited_address_space) {
+  in_fresh_process([] {
+    const rlimit scarce{std::size_t{32} << 30, std::size_t{32} << 30};
+    ASSERT_EQ(setrlimit(RLIMIT_AS, &scarce), 0);
+    EXPECT_EQ(run_work(), 0U);
+    void* own = nullptr;
+    EXPECT_CUDA(cudaMalloc(&own, 1024 * mib));
+  });
 }
 
 }  // namespace

@@ -5,16 +5,19 @@
 
 #include <atomic>
 #include <future>
+#include <lanemalloc/host_server.hpp>
 #include <thread>
 #include <vector>
 
 #include "fake_cuda/fixture.hpp"
+#include "runtime/watchdog.hpp"
 #include "support/faults.hpp"
 #include "support/fresh_process.hpp"
 
 namespace lanemalloc::test {
 namespace {
 
+using namespace std::chrono_literals;
 using testing::HasSubstr;
 using process_fault = fake_cuda_test;
 
@@ -42,7 +45,10 @@ const heap& lasting_heap() {
   return *made;
 }
 
-void set_patience(const heap& owner, detail::u64 ns) { *patience_of(owner) = ns; }
+// Returns what it was.
+std::chrono::milliseconds set_patience(std::chrono::milliseconds time) {
+  return detail::host_patience.exchange(time);
+}
 
 // Takes small blocks up to `bytes`, and frees them. Returns how many were refused or overwritten.
 int work(heap_ref ref, std::size_t bytes) {
@@ -67,24 +73,83 @@ TEST_F(process_fault, a_stalled_service_thread_gives_null_and_a_reason_until_it_
     const heap owner;
     EXPECT_EQ(work(owner.ref(), 4 * mib), 0);
     held.begin();
-    set_patience(owner, 20'000'000);
+    const auto usual = set_patience(100ms);
     EXPECT_EQ(owner.ref().malloc(100 * mib), nullptr);
     EXPECT_EQ(owner.ref().malloc(200 * mib), nullptr);
     EXPECT_EQ(work(owner.ref(), 8 * mib), 0) << "what is mapped still serves";
     EXPECT_EQ(owner.stats().failed_requests, 2U);
 
-    set_patience(owner, detail::default_patience_ns);
+    set_patience(usual);
     held.end();
     EXPECT_TRUE(eventually([&] { return use_once(owner.ref(), 300 * mib); }));
   }
   EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("lanemalloc: the device gave up"));
 }
 
+TEST_F(process_fault, a_service_thread_that_is_stuck_in_one_heap_ends_the_wait_of_another) {
+  in_fresh_process(
+      [] {
+        static stall for_good;
+        const heap& other = *new heap;
+        const heap_ref first = lasting_heap().ref();
+        for_good.begin();
+        set_patience(100ms);
+        EXPECT_EQ(first.malloc(100 * mib), nullptr);
+        EXPECT_EQ(other.ref().malloc(100 * mib), nullptr);
+      },
+      "lanemalloc: the device gave up");
+}
+
+TEST_F(process_fault, a_growth_of_many_slow_calls_is_no_failure) {
+  fake_cuda::power_on({.total_bytes = 4096 * mib});
+  const heap owner;
+  const auto usual = set_patience(1s);
+  fake_cuda::set_hook([](std::string_view call) {
+    if (call == "cuMemCreate") usleep(100'000);
+    return 0;
+  });
+  EXPECT_TRUE(use_once(owner.ref(), 2000 * mib));
+  set_patience(usual);
+}
+
+TEST_F(process_fault, the_time_for_which_the_process_is_stopped_is_no_failure) {
+  in_fresh_process([] {
+    const pid_t child = fork_to([] {
+      const heap owner;
+      set_patience(500ms);
+      fake_cuda::set_hook([](std::string_view call) {
+        if (call == "cuMemSetAccess") kill(getpid(), SIGSTOP);
+        if (call == "cuMemSetAccess") usleep(100'000);
+        return 0;
+      });
+      EXPECT_TRUE(use_once(owner.ref(), 20 * mib));
+    });
+    int status = 0;
+    while (WIFSTOPPED(status = status_of(child, WUNTRACED))) {
+      sleep(1);
+      kill(child, SIGCONT);
+    }
+    EXPECT_EQ(status, 0);
+  });
+}
+
+TEST_F(process_fault, a_forked_child_does_not_wait_for_its_parents_threads) {
+  in_fresh_process([] {
+    const heap owner(on_host());
+    const host_server server(server_options().device(host_device));
+    const auto use_both = [&] {
+      EXPECT_EQ(owner.ref().malloc(100 * mib), nullptr);
+      EXPECT_EQ(server.ref().ping(), host_status::timed_out);
+    };
+    EXPECT_EQ(status_of(fork_to(use_both)), 0);
+  });
+}
+
 void lose_the_service_thread(const heap& owner) {
   static stall for_good;
   alarm(20);
   for_good.begin();
-  set_patience(owner, 20'000'000);
+  set_patience(100ms);
   EXPECT_EQ(owner.ref().malloc(100 * mib), nullptr);
 }
 

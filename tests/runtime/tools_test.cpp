@@ -23,6 +23,18 @@ TEST_F(tools, a_profiler_sees_each_growth_as_a_range) {
 #endif
 }
 
+// Nsight Compute puts the mailbox back as it was before each pass of a kernel.
+TEST_F(tools, a_replayed_kernel_gets_the_memory_that_its_first_pass_has_mapped) {
+  const heap owner;
+  scripted_device device(owner);
+  detail::u32* const published = &link_of(owner)->box->figures.mapped_pages;
+  const auto before = static_cast<detail::u32>(device.mapped() / detail::page_bytes);
+  const std::size_t grown = device.grow(100 * mib);
+  detail::host_platform::store(published, before, detail::order::relaxed);
+  EXPECT_EQ(device.grow(100 * mib), grown);
+  EXPECT_EQ(owner.stats().growths, 1U);
+}
+
 TEST_F(tools, under_compute_sanitizer_memory_is_mapped_up_front) {
   in_fresh_process(
       [] {

@@ -19,6 +19,12 @@ struct platform {
   using mask = Mask;
   static constexpr bool may_run_in_lockstep = true;
   static constexpr bool checks_masks = sizeof(Mask) == 4;  // so that both kinds are tested
+  struct call_site {
+    // NOLINTNEXTLINE(google-explicit-constructor): it is made from `{}`
+    call_site(const char* file = __builtin_FILE(), u32 line = __builtin_LINE()) {
+      note_call_site(file, line);
+    }
+  };
   using memory = detail::host_platform;
   static constexpr u32 wave_size = sizeof(Mask) * 8;
 

@@ -22,7 +22,7 @@ using detail::lowest_bit;
 // Far beyond any test, so reaching it means that some loop will never end.
 constexpr u64 most_steps_without_a_finished_thread = 200'000'000;
 
-// Above the simulated heap's patience with its host, and below its bound on waiting for a pass.
+// Above any wait for a simulated host that is running, and below the bound on waiting for a pass.
 constexpr u64 longest_lockstep_wait_ns = 2'000'000'000;
 
 enum class doing : unsigned char { accessing, pausing, converging, meeting, finished };
@@ -39,6 +39,7 @@ struct lane {
   u64 sleep_ns = 0;
   const void* call_site = nullptr;
   meeting kind = meeting::sync;
+  u64 path = 0;  // a hash of the lines through which the lane came to its meeting
   u64 lanes = 0;
   u32 value = 0;
   u32 from = 0;
@@ -210,6 +211,7 @@ class machine {
     for (u64 rest = last.lanes; rest != 0; rest &= rest - 1) {
       const lane& other = member(last, lowest_bit(rest));
       if (other.lanes != last.lanes) return;
+      if (other.path != last.path) fault_ = "lanes of one mask came from different lines";
       if (other.kind != last.kind) fault_ = "lanes met in different operations";
       if (other.value != 0) votes |= bit_at(other.index);
       all_bits |= other.value;
@@ -291,6 +293,11 @@ __attribute__((noinline)) u64 converge() {
   return current->suspend(doing::converging);
 }
 
+void note_call_site(const char* file, u32 line) {
+  u64& path = current->running().path;
+  path = (path ^ reinterpret_cast<u64>(file) ^ (u64{line} << 48)) * 0x9e3779b97f4a7c15 + line;
+}
+
 u64 meet(meeting kind, u64 lanes, u32 value, u32 from) {
   lane& self = current->running();
   self.kind = kind;
@@ -302,6 +309,7 @@ u64 meet(meeting kind, u64 lanes, u32 value, u32 from) {
   if (kind == meeting::sync) note_release(first);
   const u64 result = current->suspend(doing::meeting);
   if (kind == meeting::sync) note_acquire(first);
+  self.path = 0;
   return result;
 }
 

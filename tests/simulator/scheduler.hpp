@@ -50,6 +50,8 @@ void sleep_for(u32 ns);
 u64 converge();
 // The lane's next `converge` is within a call, so no lane that is outside it may come between.
 void stay_in_call();
+// Adds to the record of where the lane's next `meet` was called from, which all must agree on.
+void note_call_site(const char* file, u32 line);
 // Waits for all of `lanes`, and returns the operation's result for this one.
 u64 meet(meeting kind, u64 lanes, u32 value, u32 from = 0);
 // A `fenced` operation needs a release fence since the lane last converged.

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/malloc_family.hpp>
@@ -30,9 +31,6 @@ class simulated_heap {
   using ref = detail::malloc_family<Platform, detail::host_source<Platform>, simulated_offers>;
   using steward = detail::steward<Platform, detail::host_source<Platform>, simulated_offers>;
 
-  // Above the sum of the longest stalls that a pass is likely to meet.
-  static constexpr u64 ample_patience_ns = 1'000'000'000;
-
   simulated_heap(u32 ceiling_pages, u64 seed, bool is_checked = false)
       : below_(detail::round_up(detail::metadata_bytes(ceiling_pages), detail::page_bytes)),
         reserved_(below_ + ((u64{ceiling_pages} + 1) * detail::page_bytes)),
@@ -45,7 +43,8 @@ class simulated_heap {
         detail::round_up(reinterpret_cast<u64>(range_) + below_, detail::page_bytes));
     map_up_to(0);
     box_->figures.ceiling_pages = ceiling_pages;
-    link_ = new (map().header()->source_state) detail::link_state{box_.get(), ample_patience_ns};
+    box_->figures.is_serving = 1;
+    new (map().header()->source_state) detail::link_state{box_.get()};
     if (is_checked) quarantine_ = std::make_unique<detail::quarantine_rings>();
     map().header()->quarantine = quarantine_.get();
   }
@@ -64,11 +63,19 @@ class simulated_heap {
   void set_ceiling(u32 pages) {
     detail::host_platform::store(&box_->figures.ceiling_pages, pages, order::relaxed);
   }
-  void set_patience(u64 ns) { link_->patience_ns = ns; }
   void clear_gave_up() { box_->figures.gave_up = 0; }
   // As if something else had taken the rest of the card.
   void set_card_pages(u32 pages) { card_pages_ = pages; }
-  void set_host_is_stalled(bool stalled) { is_stalled_ = stalled; }
+  // A lane may call these too. A host that is stopped answers nothing, and is not stuck.
+  void set_host_is_stopped(bool stopped) { is_stopped_.store(stopped, std::memory_order_relaxed); }
+  void set_host_is_stuck(bool stuck) {
+    detail::host_platform::store(&box_->figures.is_serving, stuck ? 0U : 1U, order::relaxed);
+  }
+  // The host then says that it is stuck at about one look in this many, but goes on answering.
+  void set_false_alarms(u32 one_in) {
+    false_alarms_ = one_in;
+    set_host_is_stuck(false);
+  }
 
   void launch(u32 threads, const std::function<void(u32)>& kernel, u32 resident_waves = 6) {
     const launch_plan plan{Platform::wave_size, resident_waves, threads,
@@ -78,7 +85,8 @@ class simulated_heap {
 
   // One look at the ports, by a launch's host.
   void serve() {
-    if (is_stalled_) return;
+    if (false_alarms_ != 0) set_host_is_stuck(random_word() % false_alarms_ == 0);
+    if (is_stopped_.load(std::memory_order_relaxed)) return;
     detail::rpc::serve<Platform>(detail::rpc::channel(box_->channel, detail::link_port_count),
                                  [this](detail::rpc::port& called) { return answer(called); });
   }
@@ -144,11 +152,11 @@ class simulated_heap {
   void* range_;
   unsigned char* base_ = nullptr;
   std::unique_ptr<detail::mailbox> box_ = std::make_unique<detail::mailbox>();
-  detail::link_state* link_ = nullptr;
   std::unique_ptr<detail::quarantine_rings> quarantine_;
   std::vector<bool> is_mapped_;  // of each page that ever was
   u32 card_pages_;
-  bool is_stalled_ = false;
+  std::atomic<bool> is_stopped_ = false;
+  u32 false_alarms_ = 0;
   u64 seed_;
   u32 launches_ = 0;
 };

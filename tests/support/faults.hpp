@@ -12,7 +12,6 @@
 #include <lanemalloc/heap_ref.hpp>
 
 #include "support/fresh_process.hpp"
-#include "support/link_of.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/common_interface_defs.h>
@@ -55,8 +54,5 @@ inline bool use_once(heap_ref ref, std::size_t bytes) {
   ref.free(block);
   return block != nullptr;
 }
-
-// How long the heap waits for the host. The address is the device's.
-inline detail::u64* patience_of(const heap& owner) { return &link_of(owner)->patience_ns; }
 
 }  // namespace lanemalloc::test

@@ -49,12 +49,23 @@ TEST_F(exhaustion, estimates_the_live_bytes_of_a_large_heap_with_much_room_in_it
   EXPECT_NEAR(std::stod(printed.substr(printed.find("about ") + 6)), 192 + 300, 50) << printed;
 }
 
-TEST_F(exhaustion, does_not_blame_the_limit_for_a_bad_alignment) {
-  const std::string printed = printed_by(plain(), [](const heap& owner) {
+TEST_F(exhaustion, is_not_a_bad_alignment_which_leaves_the_message_for_a_real_one) {
+  const std::string printed = printed_by(plain().limit(8 * mib), [](const heap& owner) {
     EXPECT_EQ(run_one(owner, {verb::aligned_alloc, nullptr, 64, 48}).block, nullptr);
+    EXPECT_EQ(owner.stats().failed_requests, 1U);
+    EXPECT_EQ(take_one(owner, 9 * mib), nullptr);
   });
-  EXPECT_THAT(printed, HasSubstr("bad alignment"));
-  EXPECT_THAT(printed, Not(HasSubstr("LANEMALLOC_LIMIT")));
+  EXPECT_THAT(printed, testing::ContainsRegex("invalid request by .*: the alignment 48 is not a "));
+  EXPECT_THAT(printed, HasSubstr(": 1 request failed, the largest for 9437184 bytes"));
+}
+
+TEST_F(exhaustion, is_not_a_calloc_that_overflows) {
+  const std::string printed = printed_by(plain(), [](const heap& owner) {
+    const std::size_t huge = std::size_t{1} << 40;
+    EXPECT_EQ(run_one(owner, {verb::calloc_square, nullptr, huge}).block, nullptr);
+  });
+  EXPECT_THAT(printed, HasSubstr("calloc of 1099511627776 times 1099511627776 bytes overflows"));
+  EXPECT_THAT(printed, Not(HasSubstr("out of memory")));
 }
 
 TEST_F(exhaustion, is_not_a_realloc_that_cannot_shrink) {

@@ -11,6 +11,7 @@ enum class verb : unsigned char {
   nothing,
   malloc,
   calloc,
+  calloc_square,  // `bytes` elements of that size
   aligned_alloc,  // to `other`
   realloc,
   free,
@@ -32,6 +33,7 @@ LANEMALLOC_HOST_DEVICE inline void carry_out(heap_ref heap, order& own) {
   const auto value = static_cast<unsigned char>(own.other);
   if (own.what == verb::malloc || own.what == verb::malloc_and_use) block = heap.malloc(own.bytes);
   if (own.what == verb::calloc) block = heap.calloc(own.bytes, 1);
+  if (own.what == verb::calloc_square) block = heap.calloc(own.bytes, own.bytes);
   if (own.what == verb::aligned_alloc) block = heap.aligned_alloc(own.other, own.bytes);
   if (own.what == verb::realloc) block = heap.realloc(block, own.bytes);
   if (own.what == verb::free) heap.free(block);

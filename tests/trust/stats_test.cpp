@@ -4,7 +4,10 @@
 #include <filesystem>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "support/faults.hpp"
+#include "support/shell.hpp"
 #include "trust/fixture.hpp"
 
 namespace lanemalloc::trust {
@@ -60,6 +63,69 @@ TEST_F(stats, are_written_as_json_for_each_heap_of_the_process) {
   EXPECT_EQ(first["classes"][1]["live_blocks"], 1024);
   EXPECT_GE(first["classes"][1]["refills"], 64);
   EXPECT_NEAR(first["classes"][1]["fragmentation"].get<double>(), 0.76, 0.02);
+}
+
+class stats_file : public stats {
+ protected:
+  std::string add_a_heap() {
+    return printed_by(plain().set("stats", path), [](const heap&) {});
+  }
+  [[nodiscard]] nlohmann::json heaps() const {
+    return nlohmann::json::parse(std::ifstream(path))["heaps"];
+  }
+
+  test::scratch_directory scratch;
+  std::filesystem::path path = scratch.path() / "stats.json";
+};
+
+TEST_F(stats_file, has_the_heaps_of_every_process_that_shares_it) {
+  if (is_on_gpu()) GTEST_SKIP() << "CUDA does not survive a fork";
+  std::multiset<pid_t> writers;
+  for (int rank = 0; rank < 8; ++rank) {
+    writers.insert(test::fork_to([&] {
+      for (int made = 0; made < 5; ++made) EXPECT_EQ(add_a_heap(), "");
+    }));
+  }
+  for (const pid_t writer : writers) EXPECT_EQ(test::status_of(writer), 0);
+  std::multiset<pid_t> found;
+  for (const nlohmann::json& each : heaps()) found.insert(each["pid"].get<pid_t>());
+  EXPECT_EQ(found.size(), 40U);
+  for (const pid_t writer : writers) EXPECT_EQ(found.count(writer), 5U);
+}
+
+TEST_F(stats_file, keeps_what_it_held_however_that_was_saved) {
+  for (const std::string text :
+       {"{\"version\": 1, \"heaps\": [\n  {\"device\": 7, \"classes\": []}]}\n",
+        "\xef\xbb\xbf{\r\n \"heaps\": [\r\n  {\"device\": 7}\r\n ],\r\n \"version\": 1\r\n}\r\n",
+        R"({"note":"\"heaps\":[]\\","version":1,"heaps":[{"device":7,"x":"]"}],"y":[]})"}) {
+    std::ofstream(path) << text;
+    EXPECT_EQ(add_a_heap(), "");
+    ASSERT_EQ(heaps().size(), 2U) << text;
+    EXPECT_EQ(heaps()[0]["device"], 7);
+    EXPECT_EQ(heaps()[1]["pid"], getpid());
+  }
+}
+
+TEST_F(stats_file, that_holds_something_else_is_left_alone_for_one_beside_it) {
+  for (const std::string text : {"results of a week", R"({"version": 1, "heaps": [{"a": 1})",
+                                 R"({"version": 12, "heaps": []})"}) {
+    std::ofstream(path) << text;
+    const std::string printed = add_a_heap();
+    EXPECT_EQ(test::file_contents(path), text);
+    const std::size_t start = printed.rfind(" are in ") + 8;
+    const std::string beside = printed.substr(start, printed.size() - start - 1);
+    EXPECT_THAT(test::file_contents(beside), HasSubstr("peak_bytes")) << printed;
+  }
+}
+
+TEST_F(stats, are_switched_by_any_word_for_on_or_off) {
+  for (const char* on : {"y", "Y", "yes", "1\r", " true ", "enabled"}) {
+    EXPECT_THAT(printed_by(plain().set("stats", on), [](const heap&) {}), HasSubstr("the heap on"));
+  }
+  for (const char* off : {"n", "N", "none", "0\r"}) {
+    EXPECT_EQ(printed_by(plain().set("stats", off), [](const heap&) {}), "");
+    EXPECT_FALSE(std::filesystem::exists(off));
+  }
 }
 
 TEST_F(stats, say_so_if_their_file_cannot_be_written) {

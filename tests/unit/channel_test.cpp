@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 #include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/wave.hpp>
 #include <lanemalloc/rpc/client.hpp>
 #include <lanemalloc/rpc/server.hpp>
@@ -51,14 +52,16 @@ class channels : public ::testing::Test {
     const u64 patience_ns = expected == status::timed_out ? brief_ns : ample_ns;
     const auto lanes = wave<Platform>::active(key);
     Platform::in_turns(key, [&] {
-      EXPECT_EQ(caller().call(lanes, opcode, message, patience_ns), expected)
+      EXPECT_EQ(caller().call(lanes, opcode, message, backoff<Platform>(patience_ns, 8000)),
+                expected)
           << "with seed " << seed_;
     });
     EXPECT_EQ(message, expected == status::ok ? answer_to(asked) : asked) << "with seed " << seed_;
   }
 
   bool post(u32 thread, u64 patience_ns) {
-    return caller().post(wave<Platform>::active(), answering, question(thread), patience_ns);
+    return caller().post(wave<Platform>::active(), answering, question(thread),
+                         backoff<Platform>(patience_ns, 8000));
   }
 
   // For when no kernel is running.

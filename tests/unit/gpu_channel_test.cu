@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 #include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/native.hpp>
 #include <lanemalloc/platform/wave.hpp>
 #include <lanemalloc/rpc/client.hpp>
@@ -36,7 +37,8 @@ __host__ __device__ u64 answer_to(u64 question) { return ~question * 0x9e3779b97
 __device__ __noinline__ void ask(channel ports, device_state* state, u64 question) {
   u64 message = question;
   const status result = client<native_platform>(ports, state->locks)
-                            .call(wave<native_platform>::active(), answering, message, patience_ns);
+                            .call(wave<native_platform>::active(), answering, message,
+                                  backoff<native_platform>(patience_ns, 8000));
   u32* const answered = message == answer_to(question) ? &state->right : &state->wrong;
   atomicAdd(result == status::ok ? answered : &state->failed, 1U);
 }

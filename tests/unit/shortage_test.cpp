@@ -21,27 +21,21 @@ class shortage : public ::testing::TestWithParam<u64> {};
 INSTANTIATE_TEST_SUITE_P(seed, shortage, ::testing::Range<u64>(0, seed_count));
 
 // A wait with no end would be reported by the scheduler, as a livelock.
-TEST_P(shortage, a_stalled_host_costs_one_wait_and_the_heap_works_when_it_is_back) {
+TEST_P(shortage, a_stuck_host_gives_null_and_the_heap_works_when_it_is_back) {
   test_heap heap(ceiling_pages, GetParam());
-  // Every poll of a wait is simulated.
-  heap.set_patience(test_heap::ample_patience_ns / 20);
-  heap.set_host_is_stalled(true);
+  heap.set_host_is_stopped(true);
+  heap.set_host_is_stuck(true);
   EXPECT_EQ(nulls(take(heap, threads, 400)), threads);
   EXPECT_EQ(heap.figures().gave_up, 1U);
-
-  // Another wait for the host could only end by setting this again.
-  heap.clear_gave_up();
   EXPECT_EQ(nulls(take(heap, threads, 400)), threads);
   EXPECT_EQ(nulls(take(heap, 1, page_bytes)), 1U);
-  EXPECT_EQ(heap.figures().gave_up, 0U);
   EXPECT_EQ(heap.map().header()->failed_requests, (2 * threads) + 1);
 
-  heap.set_patience(test_heap::ample_patience_ns);
-  heap.set_host_is_stalled(false);
-  // The host counts as back once it has answered what was left waiting.
-  heap.launch(1, [](u32) {});
-  // More than the late answer can have brought, so the heap has to ask again.
-  EXPECT_EQ(nulls(take(heap, 1, u64{heap.figures().mapped_pages + 1} * page_bytes)), 0U);
+  heap.clear_gave_up();
+  heap.set_host_is_stuck(false);
+  heap.set_host_is_stopped(false);
+  // More than the late answers can have brought, so the heap has to ask again.
+  EXPECT_EQ(nulls(take(heap, 1, u64{ceiling_pages / 2} * page_bytes)), 0U);
   EXPECT_EQ(nulls(take(heap, threads, 400)), 0U);
   EXPECT_EQ(heap.figures().gave_up, 0U);
 }
@@ -155,6 +149,22 @@ TEST_P(two_heaps, lanes_of_one_call_each_use_the_heap_that_they_name) {
 
 u32 page_of(const test_heap& heap, const void* block) {
   return static_cast<u32>(heap.map().offset_of(block) / page_bytes);
+}
+
+// One wave waits for the host, and the other for that wave's pass, which has a bound of its own.
+TEST(stopped_host, is_waited_for_however_long_it_takes) {
+  test_heap heap(ceiling_pages, 0);
+  heap.set_host_is_stopped(true);
+  blocks taken(2);
+  const auto kernel = [&](u32 thread) { taken[thread] = heap.device().malloc(page_bytes); };
+  simulator::launch({1, 2, 2, 1, false}, kernel, [&, has_slept = false]() mutable {
+    for (int seconds = 0; !has_slept && seconds < 16; ++seconds) platform::pause(1'000'000'000);
+    has_slept = true;
+    heap.set_host_is_stopped(false);
+    heap.serve();
+  });
+  EXPECT_EQ(nulls(taken), 0U);
+  EXPECT_EQ(heap.figures().gave_up, 0U);
 }
 
 TEST(verifier, reports_a_flipped_bitmap_bit) {

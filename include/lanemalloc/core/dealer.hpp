@@ -125,7 +125,7 @@ class dealer {
       // The opener has asked an older offer, and got credits that it does not want.
       const slab_credits old{held.found.slab(),
                              lesser(held.found.unclaimed().count, held.party_size())};
-      stow_during(held, [&] { tidy(held.map, held.block_class(), no_page, old); });
+      stow_during(held, [&] { slabs(held.map).give_back_unused(old); });
     }
     held.found = offer();
     const page_guess guess = slabs(held.map).try_new(held.block_class());

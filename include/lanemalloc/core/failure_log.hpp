@@ -71,7 +71,7 @@ class failure_log {
     // The publisher is running, so this ends early unless it has been descheduled.
     for (backoff<Platform> wait(100'000'000, 16'000); !log.is_published() && wait.pause();) {
     }
-    log.source().after_failure();
+    log.source().after_failure(true);
   }
 
   LANEMALLOC_INLINE void publish() const {

@@ -17,7 +17,7 @@ namespace lanemalloc::detail {
 
 // Code that shares a heap must agree on this. It changes with anything that is kept in a heap's
 // memory or in its link to the host.
-constexpr u32 layout_version = 5;
+constexpr u32 layout_version = 6;
 
 constexpr u32 max_pages = 1U << 23;  // 512 GiB
 constexpr u32 pages_per_group = 64;
@@ -118,6 +118,7 @@ struct control {
 
   alignas(line_bytes) u64 failed_requests;
   failure_tally failures;
+  u64 invalid_requests;
   u64 invalid_frees;
   u64 damaged_blocks;
   u64 mistakes[mistake_kind_count];

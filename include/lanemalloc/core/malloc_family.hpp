@@ -10,6 +10,7 @@
 #include <lanemalloc/core/bulk.hpp>
 #include <lanemalloc/core/guard.hpp>
 #include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/mistake_log.hpp>
 #include <lanemalloc/core/releaser.hpp>
 #include <lanemalloc/core/report.hpp>
 #include <lanemalloc/core/request.hpp>
@@ -35,21 +36,23 @@ class malloc_family {
   [[nodiscard]] LANEMALLOC_INLINE void* calloc(u64 count, u64 each) const {
     const bool overflows =
         (count | each) >> 32 != 0 && each != 0 && count > impossible_bytes / each;
-    const u64 bytes = overflows ? impossible_bytes : count * each;
+    if (overflows) return reject(mistake_kind::size_overflow, each, count);
+    const u64 bytes = count * each;
     void* const block = malloc(bytes);
     fill_blocks(wave<Platform>::active(map().key()), block, nullptr, block == nullptr ? 0 : bytes);
     return sealed(block, bytes);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE void* aligned_alloc(u64 alignment, u64 bytes) const {
-    const bool is_possible = is_power_of_two(alignment) && greater(alignment, bytes) <= largest;
+    if (!is_power_of_two(alignment)) return reject(mistake_kind::bad_alignment, bytes, alignment);
+    const bool is_possible = greater(alignment, bytes) <= largest;
     // It is the size with the padding, which malloc adds, that has to be a multiple.
     const u64 padding = heap_.is_checked() ? guard_bytes : 0;
     const u64 kept = round_up(greater(bytes, u64{1}) + padding, lesser(alignment, u64{page_bytes}));
     // Beyond a page, take enough pages to hold an aligned run, and return those around it.
     const u64 slack = alignment > page_bytes ? alignment - page_bytes : 0;
     auto* block = static_cast<unsigned char*>(
-        malloc(is_possible ? kept + slack - padding : impossible_bytes));
+        malloc(is_possible ? kept + slack - padding : greater(alignment, bytes)));
     if (slack != 0 && block != nullptr) {
       const u64 skipped = (0 - reinterpret_cast<u64>(block)) & (alignment - 1);
       runs().narrow(whole_pages(map().offset_of(block)), whole_pages(kept + slack),
@@ -99,6 +102,11 @@ class malloc_family {
   static constexpr u64 largest = u64{max_pages} * page_bytes;
 
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const { return heap_.map(); }
+
+  [[nodiscard]] LANEMALLOC_INLINE void* reject(mistake_kind kind, u64 bytes, u64 argument) const {
+    mistake_log<Platform, Source>::reject(map(), kind, bytes, argument);
+    return nullptr;
+  }
 
   // For a new block that has been narrowed, or filled: that goes in whole chunks, over the canary.
   [[nodiscard]] LANEMALLOC_INLINE void* sealed(void* block, u64 bytes) const {

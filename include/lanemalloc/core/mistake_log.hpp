@@ -4,6 +4,7 @@
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/division.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/block_place.hpp>
 #include <lanemalloc/core/layout.hpp>
 #include <lanemalloc/core/page_set.hpp>
@@ -14,7 +15,7 @@
 namespace lanemalloc::detail {
 
 // It reads metadata that others may be changing, and changes none: at worst a message is wrong.
-// All members are called by one lane on its own, and none waits.
+// All members are called by one lane on its own, and only reject() may wait.
 template <class Platform, class Source>
 class mistake_log {
  public:
@@ -25,13 +26,21 @@ class mistake_log {
     mistake_log(map).note(made, [] { return Platform::identity(); });
   }
 
+  // For a request that is not valid, whatever memory there is. Its caller returns null.
+  LANEMALLOC_OUTLINE static void reject(heap_map map, mistake_kind kind, u64 bytes, u64 argument) {
+    keep_in_memory(map);
+    mistake_log(map).note({kind, 0, bytes, argument}, [] { return Platform::identity(); });
+    Source(map.header()->source_state).after_failure(false);
+  }
+
   // `identify()` says whose it is. The counts order nothing.
   template <class Identify>
   LANEMALLOC_INLINE void note(const mistake& made, Identify identify) const {
     control& header = *map_.header();
-    const bool is_free = made.kind <= mistake_kind::stray_free;
-    Platform::fetch_add(is_free ? &header.invalid_frees : &header.damaged_blocks, u64{1},
-                        order::relaxed);
+    u64* total = &header.invalid_requests;
+    if (made.kind <= mistake_kind::write_after_free) total = &header.damaged_blocks;
+    if (made.kind <= mistake_kind::stray_free) total = &header.invalid_frees;
+    Platform::fetch_add(total, u64{1}, order::relaxed);
     const u64 ordinal =
         Platform::fetch_add(&header.mistakes[static_cast<u32>(made.kind)], u64{1}, order::relaxed);
     if (ordinal < described_per_kind) {

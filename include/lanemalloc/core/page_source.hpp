@@ -6,13 +6,13 @@
 //   void anticipate(u32 pages);                        the same as a hint, with no waiting
 //   bool has_mapped(u32 pages) const;                  whether a request would get them at once
 //   void release(extent pages);                        gives back pages that nothing will touch
-//   u64 patience_ns() const;                           how long `request` and `release` may take
+//   bool owes_answer() const;                          whether one of those may be waiting still
 //
 // `request`, `has_mapped` and `release` are called only under the relief lock. The source also
 // carries the heap's reports (core/report.hpp), which have to outlive a kernel that faults:
 //
 //   void publish(const exhaustion& figures);           by one lane at a time
-//   void after_failure();                              once they are out; may end the kernel
+//   void after_failure(bool is_exhaustion);            once they are out; may end the kernel
 //   void describe(const mistake&, u32 ordinal, const thread_identity& by);   never waits
 #pragma once
 

@@ -29,8 +29,12 @@ class releaser {
     }
 
     const heap_map map = heap.map();
-    if (heap.is_checked()) block = hold_back(map, wave<Platform>::among(active, map.key()), block);
-    const auto lanes = wave<Platform>::among(active, block == nullptr ? no_heap : map.key());
+    auto lanes = wave<Platform>::among(active, block == nullptr ? no_heap : map.key());
+    // The active lanes may name heaps of both kinds, but those of `lanes` agree on this.
+    if (all_of(heap.is_checked(), block != nullptr)) {
+      block = hold_back(map, lanes, block);
+      lanes = lanes.where(block != nullptr);
+    }
     if (all_of(lanes.gains_as_full(), block != nullptr)) {
       const auto all = wave<Platform>::of_all();
       finish(map, block, release<keeper>(map, all, block));

@@ -104,12 +104,15 @@ class relief {
     Platform::store(state(), next.word(), order::release);
   }
 
-  // The state once this pass is over. One that outlasts the source's own bound counts as a refusal.
+  // The state once this pass is over. It may wait for the source for any time. One that lasts
+  // through two periods in which it does not has lost its wave, and counts as a refusal.
   [[nodiscard]] LANEMALLOC_INLINE u64 await(relief_state during) const {
-    backoff<Platform> wait((2 * source().patience_ns()) + 1'000'000'000, 16'000);
-    while (wait.pause()) {
-      if (relief_state(Platform::load(state(), order::relaxed)).passes() != during.passes()) {
-        return Platform::load(state(), order::acquire);
+    LANEMALLOC_NO_UNROLL
+    for (u32 periods = 0; periods < 2; periods = source().owes_answer() ? 0 : periods + 1) {
+      for (backoff<Platform> wait(2'500'000'000, 16'000); wait.pause();) {
+        if (relief_state(Platform::load(state(), order::relaxed)).passes() != during.passes()) {
+          return Platform::load(state(), order::acquire);
+        }
       }
     }
     return relief_state(no_pass, {1, false}).word();

@@ -6,7 +6,7 @@
 
 namespace lanemalloc::detail {
 
-// Stands for the size of a request that overflows, or whose alignment is not a power of two.
+// A size that no heap can meet.
 constexpr u64 impossible_bytes = ~u64{0};
 
 struct exhaustion {
@@ -22,8 +22,10 @@ enum class mistake_kind : unsigned char {
   stray_free,     // in the heap, but in no live block
   overrun,
   write_after_free,
+  bad_alignment,  // `block_bytes` were asked for, with the alignment `offset`
+  size_overflow,  // `offset` elements were asked for, of `block_bytes` each
 };
-constexpr u32 mistake_kind_count = 6;
+constexpr u32 mistake_kind_count = 8;
 
 // A kernel that makes a mistake usually makes it in every thread, so only the first few of each
 // kind are described.

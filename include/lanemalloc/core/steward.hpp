@@ -28,10 +28,12 @@ class steward {
   // The lock keeps a pass from adopting pages between their becoming vacant and the source's
   // ceasing to offer them. It is taken for each piece, so that waves that are short wait for only
   // one.
-  LANEMALLOC_INLINE void trim(wave<Platform> lanes, const extent* pieces, u32 count) const {
+  LANEMALLOC_INLINE void trim(wave<Platform> lanes, const extent* pieces, u32 count,
+                              bool keeps_quarantine = false) const {
     using sweep = offer_sweep<Platform, Source, OffersInUse>;
-    if (map_.is_checked())
+    if (map_.is_checked() && !keeps_quarantine) {
       (void)releaser<Platform, Source, OffersInUse>::drain_quarantine(map_, lanes);
+    }
     const relief<Platform, Source, sweep> lock(map_);
     for (u32 index = 0; index < count; ++index) {
       const bool ran = lock.exclusively(lanes, [&] {

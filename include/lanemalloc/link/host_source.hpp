@@ -6,6 +6,7 @@
 #include <lanemalloc/core/page_source.hpp>
 #include <lanemalloc/core/report.hpp>
 #include <lanemalloc/link/protocol.hpp>
+#include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/thread_identity.hpp>
@@ -20,36 +21,34 @@ class host_source {
   LANEMALLOC_INLINE explicit host_source(void* state) : link_(static_cast<link_state*>(state)) {}
 
   [[nodiscard]] LANEMALLOC_INLINE supply request(u32 least_pages, u32 wanted_pages) const {
-    // After one full wait, requests fail at once until the host has caught up.
-    if (link_->unanswered != silence::none && has_caught_up()) link_->unanswered = silence::none;
     // The ledger may still offer pages that the host is about to unmap.
-    if (link_->unanswered == silence::release) return {0, ceiling_pages(), true};
-    if (link_->unanswered == silence::none && is_worth_asking(least_pages)) {
-      call(link_opcode::grow, growth_request{least_pages, wanted_pages}, silence::growth);
-    }
+    if (!await_release()) return {0, ceiling_pages(), true};
+    const bool is_answered = !is_worth_asking(least_pages) ||
+                             call(link_opcode::grow, growth_request{least_pages, wanted_pages});
     const u32 mapped = mapped_pages();
     const u32 ceiling = ceiling_pages();
-    return {mapped, ceiling, link_->unanswered != silence::none || mapped >= ceiling};
+    return {mapped, ceiling, !is_answered || mapped >= ceiling};
   }
 
   // If it is not sent, the pages stay mapped, and are adopted again as any others.
   LANEMALLOC_INLINE void release(extent pages) const {
-    if (link_->unanswered != silence::none && has_caught_up()) link_->unanswered = silence::none;
-    if (link_->unanswered == silence::none) call(link_opcode::release, pages, silence::release);
+    if (await_release()) link_->is_release_pending = !call(link_opcode::release, pages);
   }
 
   LANEMALLOC_INLINE void anticipate(u32 pages) const {
     if (!is_worth_asking(pages)) return;
     // With every port busy the host has been asked already.
     (void)port().post(wave<solo<Platform>>::active(), static_cast<u32>(link_opcode::grow),
-                      growth_request{pages, pages, true}, 0);
+                      growth_request{pages, pages, true}, backoff<Platform>(0, 0));
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_mapped(u32 pages) const {
-    return link_->unanswered == silence::none && pages <= mapped_pages();
+    return !link_->is_release_pending && pages <= mapped_pages();
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE u64 patience_ns() const { return link_->patience_ns; }
+  [[nodiscard]] LANEMALLOC_INLINE bool owes_answer() const {
+    return !is_stuck(figures()) && !has_caught_up();
+  }
 
   LANEMALLOC_INLINE void publish(const exhaustion& now) const {
     exhaustion& posted = link_->box->notices.failures;
@@ -59,17 +58,14 @@ class host_source {
     Platform::store(&posted.failed_requests, now.failed_requests, order::release, scope::system);
   }
 
-  LANEMALLOC_INLINE void after_failure() const {
+  LANEMALLOC_INLINE void after_failure(bool is_exhaustion) const {
     if (link_->on_failure == failure_policy::return_null) return;
-    // Relaxed: the flag carries no data.
-    if (Platform::load(&link_->is_reported, order::relaxed) == 0) {
-      // The board stays readable, so a host that is silent now can still print it later.
-      u32 nothing = 0;
-      if (Platform::load(&figures().gave_up, order::relaxed, scope::system) == 0) {
-        (void)port().call(wave<solo<Platform>>::active(), static_cast<u32>(link_opcode::report),
-                          nothing, patience_ns());
-      }
-      Platform::store(&link_->is_reported, 1U, order::relaxed);
+    // Relaxed: the flags carry no data.
+    const u32 flag = is_exhaustion ? 1 : 2;
+    if ((Platform::load(&link_->reported, order::relaxed) & flag) == 0) {
+      // The board stays readable, so a host that is stuck now can still print it later.
+      (void)call(link_opcode::report, u32{0});
+      Platform::fetch_or(&link_->reported, flag, order::relaxed);
     }
     if (link_->on_failure == failure_policy::trap) Platform::trap();
   }
@@ -84,6 +80,28 @@ class host_source {
   }
 
  private:
+  // Relaxed: the flag carries no data.
+  LANEMALLOC_INLINE static bool is_stuck(const ledger& of) {
+    return Platform::load(&of.is_serving, order::relaxed, scope::system) == 0;
+  }
+
+  // Lasts until the host says that it is stuck.
+  class host_wait {
+   public:
+    LANEMALLOC_INLINE explicit host_wait(ledger& figures) : figures_(&figures) {}
+
+    LANEMALLOC_INLINE bool pause() {
+      pace_.pause();
+      if (!is_stuck(*figures_)) return true;
+      Platform::store(&figures_->gave_up, 1U, order::relaxed, scope::system);
+      return false;
+    }
+
+   private:
+    ledger* figures_;
+    pacer<Platform> pace_{8000};
+  };
+
   [[nodiscard]] LANEMALLOC_INLINE ledger& figures() const { return link_->box->figures; }
   [[nodiscard]] LANEMALLOC_INLINE rpc::client<solo<Platform>> port() const {
     return {rpc::channel(link_->box->channel, link_port_count), link_->port_locks};
@@ -100,13 +118,21 @@ class host_source {
     return pages > mapped_pages() && pages <= ceiling_pages();
   }
 
+  // False if the host is stuck.
   template <class Message>
-  LANEMALLOC_INLINE void call(link_opcode opcode, Message message, silence if_unanswered) const {
-    if (port().call(wave<solo<Platform>>::active(), static_cast<u32>(opcode), message,
-                    patience_ns()) == rpc::status::timed_out) {
-      link_->unanswered = if_unanswered;
-      Platform::store(&figures().gave_up, 1U, order::relaxed, scope::system);
+  [[nodiscard]] LANEMALLOC_INLINE bool call(link_opcode opcode, Message message) const {
+    return port().call(wave<solo<Platform>>::active(), static_cast<u32>(opcode), message,
+                       host_wait(figures())) != rpc::status::timed_out;
+  }
+
+  // False if a release is still unanswered, and the host is stuck.
+  [[nodiscard]] LANEMALLOC_INLINE bool await_release() const {
+    if (!link_->is_release_pending) return true;
+    for (host_wait wait(figures()); !has_caught_up();) {
+      if (!wait.pause()) return false;
     }
+    link_->is_release_pending = false;
+    return true;
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_caught_up() const {

@@ -15,9 +15,6 @@ namespace lanemalloc::detail {
 
 constexpr u32 link_port_count = 4;
 
-// How long the device waits for the host before it takes the answer to be no.
-constexpr u64 default_patience_ns = 5'000'000'000;
-
 // The device reads this with no round trip. All access is atomic, at system scope.
 struct alignas(line_bytes) ledger {
   // Pages below this are mapped, with their metadata. The host raises it with a release, once the
@@ -25,6 +22,9 @@ struct alignas(line_bytes) ledger {
   u32 mapped_pages;
   // The most pages that the limit allows. The device does not ask for more.
   u32 ceiling_pages;
+  // 0 while the host is stuck in a driver call, and in a child of `fork`. Nothing else ends a wait
+  // for an answer: the device cannot tell a host that has failed from one that is slow or stopped.
+  u32 is_serving;
   // The device sets this to 1 when it gives up waiting for the host.
   alignas(64) u32 gave_up;
 };
@@ -56,16 +56,12 @@ enum class failure_policy : unsigned char {
   trap,
 };
 
-// The kind of request that the host has let time out, and not yet caught up with.
-enum class silence : unsigned char { none, growth, release };
-
 struct link_state {
   mailbox* box;  // as the device sees it
-  u64 patience_ns;
   u32 port_locks[link_port_count]{};
-  silence unanswered = silence::none;  // the relief lock guards it
+  bool is_release_pending = false;  // one went unanswered; the relief lock guards this
   failure_policy on_failure = failure_policy::return_null;
-  u32 is_reported = 0;  // a `report` has been answered, or waited for in vain
+  u32 reported = 0;  // a bit for each kind of failure whose `report` has been waited for
 };
 static_assert(sizeof(link_state) <= sizeof(control::source_state));
 
@@ -74,14 +70,14 @@ enum class link_opcode : u32 {  // NOLINT(performance-enum-size): as wide as a p
   // status is `ok` whether or not anything could be mapped.
   grow = 1,
   // The one lane sends an `extent` that the device will not touch until it is offered again. The
-  // host unmaps what it can of it.
+  // host stops offering what it can unmap of it.
   release = 2,
   // Asks the host to print what is on the noticeboard before it answers.
   report = 3,
 };
 
 // Both figures are totals, not increments, so a request that is served late or twice does no harm.
-// One whose `least_pages` are mapped already needs nothing done.
+// One whose `least_pages` are mapped already needs only the ledger written again.
 struct growth_request {
   u32 least_pages;   // if this many cannot be had, map nothing
   u32 wanted_pages;  // what would serve everyone who is waiting; may be above the ceiling

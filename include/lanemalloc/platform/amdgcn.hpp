@@ -1,9 +1,10 @@
 // AMD GPUs, with waves of 64 or 32 lanes. platform/host.hpp says what each operation means.
 // It has been compiled and inspected, and has not run on AMD hardware.
 //
-// A wave has one program counter, and the lanes that are in a branch run it together. So a wave
-// operation has nobody to wait for. It sees all the active lanes, which may be several groups with
-// a mask each, and it keeps each group's result to that mask. No loop here has a divergent exit.
+// A wave has one program counter, and the lanes that are in a branch run it together. So a
+// collective waits for nobody: by rule 2 of platform/wave.hpp, its lanes are all at the same call.
+// It sees all the active lanes, which by rule 3 may be several groups with a mask each, and it
+// keeps each group's result to that mask. No loop here has a divergent exit.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -28,6 +29,7 @@ struct amdgcn_platform {
   using whole = amdgcn_platform;
   // For either width, since the preprocessor does not know which it is.
   using mask = u64;
+  struct call_site {};
   static constexpr bool may_run_in_lockstep = true;
   static constexpr bool checks_masks = false;
 

@@ -32,6 +32,8 @@ inline void rest_thread(u32 ns) {
 struct host_platform {
   using whole = host_platform;  // see platform/solo.hpp
   using mask = u32;
+  // Made by each caller of a collective, so that the simulator can tell the calls apart.
+  struct call_site {};
   // Whether a lane that waits can hold up the rest of its wave. If so, the platform also has
   // `in_turns(key, work)`: see platform/turns.hpp.
   static constexpr bool may_run_in_lockstep = false;

@@ -75,14 +75,19 @@ namespace lanemalloc::detail {
 struct nvptx_platform {
   using whole = nvptx_platform;
   using mask = u32;
+  struct call_site {};
   static constexpr bool may_run_in_lockstep = false;
   // The assembler makes sure that the lanes agree on it, which takes longer than the operation.
   static constexpr bool checks_masks = true;
 
+  // The lane's own bit is set already. Setting it again keeps rule 3 of platform/wave.hpp: the
+  // assembler takes `activemask`, and a vote or match under it, to be equal in all lanes that run
+  // together, and then tests one lane's copy to decide whether all of them may skip a wait.
   LANEMALLOC_INLINE static mask active_lanes() {
     mask lanes = 0;
-    asm volatile("activemask.b32 %0;" : "=r"(lanes));
-    return lanes;
+    mask own = 0;
+    asm volatile("activemask.b32 %0; mov.u32 %1, %%lanemask_eq;" : "=r"(lanes), "=r"(own));
+    return lanes | own;
   }
   LANEMALLOC_INLINE static u32 lane() {
     u32 index = 0;

@@ -11,6 +11,7 @@ namespace lanemalloc::detail {
 template <class Platform>
 struct solo : Platform {
   using mask = typename Platform::mask;
+  struct call_site {};
 
   LANEMALLOC_INLINE static mask active_lanes() { return 1; }
   LANEMALLOC_INLINE static u32 lane() { return 0; }

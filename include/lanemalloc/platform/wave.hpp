@@ -1,8 +1,18 @@
-// The lanes that are making one call together.
+// The lanes that are making one call together, and the collectives through which they cooperate.
 //
-// A function that takes a wave must be called by all of its lanes, and a lane with nothing to do
-// passes `false` for its part. Lanes meet only in these operations, and none ever spins on another
-// lane of its own wave: on hardware that runs a wave in lockstep, that lane would never run.
+// A mask is a snapshot of the lanes that happened to enter together. The hardware may split them at
+// any instruction, and may merge them with lanes that entered the same code under another mask. The
+// rest of the wave may be anywhere, even in a shuffle or barrier that waits for these lanes. So:
+//
+// 1. A mask comes from one `active_lanes()` inside the call, or is a part of such a mask. It never
+//    names a lane that is outside the call, which might never come.
+// 2. Every lane of a mask makes the same collectives under it, from the same lines and in the same
+//    order, before it leaves the call. A branch around a collective has a condition that is equal
+//    in all its lanes, and a lane with nothing to do passes `false`. The simulator checks this.
+// 3. A mask, and whatever a collective returns, is a value of each lane's own. Lanes that run one
+//    instruction together need not agree on it, and no compiler may be led to assume that they do.
+// 4. Lanes of a wave meet only in collectives, and none spins on another of its mask. On hardware
+//    that runs a wave in lockstep, that lane would never run.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -30,17 +40,14 @@ class wave {
  public:
   using mask = typename Platform::mask;
   static constexpr bool is_solo = is_solo_platform<Platform>;
+  using site = typename Platform::call_site;
 
   // The active lanes that pass the same key. Which are active depends on where the question is
   // asked, so this may not be a call.
-  //
-  // The match is needed even where all keys are equal. NVIDIA's assembler takes a plain active mask
-  // to be the same in every lane that it runs together; but two groups that entered a function
-  // apart can be merged inside it, and one of them then skips its waits.
   LANEMALLOC_ALWAYS_INLINE static wave active(u32 key = 0) {
     return among(Platform::active_lanes(), key);
   }
-  LANEMALLOC_INLINE static wave among(mask active_lanes, u32 key) {
+  LANEMALLOC_INLINE static wave among(mask active_lanes, u32 key, site /*at*/ = {}) {
     return wave(Platform::match(active_lanes, key) & active_lanes);
   }
 
@@ -70,7 +77,7 @@ class wave {
   }
 
   // Those of the lanes that vote for it, which then go on by themselves.
-  [[nodiscard]] LANEMALLOC_INLINE wave where(bool vote) const {
+  [[nodiscard]] LANEMALLOC_INLINE wave where(bool vote, site /*at*/ = {}) const {
     static_assert(!is_full_platform<Platform>);
     return wave(ballot(vote));
   }
@@ -83,40 +90,42 @@ class wave {
 
   [[nodiscard]] LANEMALLOC_INLINE bool leads() const { return rank() == 0; }
 
-  [[nodiscard]] LANEMALLOC_INLINE mask ballot(bool vote) const {
+  [[nodiscard]] LANEMALLOC_INLINE mask ballot(bool vote, site /*at*/ = {}) const {
     return Platform::ballot(lanes(), vote) & lanes();
   }
-  [[nodiscard]] LANEMALLOC_INLINE bool any(bool vote) const { return ballot(vote) != 0; }
-  [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key) const {
+  [[nodiscard]] LANEMALLOC_INLINE bool any(bool vote, site /*at*/ = {}) const {
+    return ballot(vote) != 0;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key, site /*at*/ = {}) const {
     return Platform::match(lanes(), key) & lanes();
   }
   // Cuts the caller's `group` before each lane that `starts`, and returns the caller's part.
-  [[nodiscard]] LANEMALLOC_INLINE mask run_within(mask group, bool starts) const {
+  [[nodiscard]] LANEMALLOC_INLINE mask run_within(mask group, bool starts, site /*at*/ = {}) const {
     if (is_solo) return group;
     const mask cuts = ballot(starts) & group;
     const mask later = cuts & ~up_to_own_bit();
     return group & (later - 1) & ~later & (~mask{0} << highest_bit((cuts ^ later) | 1));
   }
-  LANEMALLOC_INLINE void sync() const { Platform::sync(lanes()); }
+  LANEMALLOC_INLINE void sync(site /*at*/ = {}) const { Platform::sync(lanes()); }
 
-  [[nodiscard]] LANEMALLOC_INLINE u32 shuffle(u32 value, u32 from) const {
+  [[nodiscard]] LANEMALLOC_INLINE u32 shuffle(u32 value, u32 from, site /*at*/ = {}) const {
     return Platform::shuffle(lanes(), value, from);
   }
-  [[nodiscard]] LANEMALLOC_INLINE u64 shuffle(u64 value, u32 from) const {
+  [[nodiscard]] LANEMALLOC_INLINE u64 shuffle(u64 value, u32 from, site /*at*/ = {}) const {
     const u64 low = shuffle(static_cast<u32>(value), from);
     return low | (u64{shuffle(static_cast<u32>(value >> 32), from)} << 32);
   }
   template <class T>
-  [[nodiscard]] LANEMALLOC_INLINE T from_leader(T value) const {
+  [[nodiscard]] LANEMALLOC_INLINE T from_leader(T value, site /*at*/ = {}) const {
     return shuffle(value, lowest_bit(lanes()));
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE u32 reduce_or(u32 value) const {
+  [[nodiscard]] LANEMALLOC_INLINE u32 reduce_or(u32 value, site /*at*/ = {}) const {
     return Platform::reduce_or(lanes(), value);
   }
   // Takes a step for each lane, so it is for slow paths.
   template <class T, class Combine>
-  [[nodiscard]] LANEMALLOC_INLINE T fold(T value, Combine combine) const {
+  [[nodiscard]] LANEMALLOC_INLINE T fold(T value, Combine combine, site /*at*/ = {}) const {
     T all = from_leader(value);
     for (mask rest = lanes() & (lanes() - 1); rest != 0; rest &= rest - 1) {
       all = combine(all, shuffle(value, lowest_bit(rest)));

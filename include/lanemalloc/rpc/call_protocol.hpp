@@ -27,7 +27,7 @@ enum class host_status : detail::u32 {
 namespace lanemalloc::detail::rpc {
 
 // Code that was compiled apart from its server must agree on this. It changes with this file.
-constexpr u32 call_protocol_version = 1;
+constexpr u32 call_protocol_version = 2;
 
 constexpr u32 user_bit = 0x8000'0000;
 
@@ -88,10 +88,13 @@ struct call_port {
 using call_channel = basic_channel<call_port>;
 
 // The start of the memory that both sides see. The channel follows it. Access is atomic, relaxed
-// and at system scope: neither word carries data.
+// and at system scope: no word carries data.
 struct call_mailbox {
   // The host adds 1 for each port that it serves.
   alignas(line_bytes) u32 progress;
+  // The host's running time, in ticks from 1. It stands still while the host's process is stopped,
+  // and is 0 in a child of `fork`, which has no server.
+  u32 clock;
   // The device sets this to 1 when it gives up waiting.
   alignas(line_bytes) u32 gave_up;
 };
@@ -109,7 +112,7 @@ struct alignas(line_bytes) port_lock {
 // What a `host_ref` points to, in the device's own memory. A zeroed lock for each port follows it.
 struct alignas(line_bytes) call_state {
   // A waiting wave looks at the host's progress this often.
-  static constexpr u64 tick_ns = 16'000'000;
+  static constexpr u64 look_ns = 16'000'000;
 
   call_mailbox* box;  // as the device sees it
   u32 port_count;

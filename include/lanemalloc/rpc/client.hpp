@@ -2,7 +2,6 @@
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
-#include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
 #include <lanemalloc/rpc/channel.hpp>
@@ -19,11 +18,11 @@ class client {
   LANEMALLOC_INLINE client(channel ports, u32* locks) : ports_(ports), locks_(locks) {}
 
   // Sends each lane's `message` and replaces it with that lane's result. The first lane's opcode
-  // counts. After `timed_out` the host may or may not serve the request later.
-  template <class Message>
+  // counts. `wait.pause()` paces the polling, and ends it by returning false. After `timed_out` the
+  // host may or may not serve the request later.
+  template <class Message, class Wait>
   LANEMALLOC_INLINE status call(wave<Platform> lanes, u32 opcode, Message& message,
-                                u64 patience_ns) const {
-    backoff<Platform> wait(patience_ns, longest_pause_ns);
+                                Wait wait) const {
     const u32 index = send(lanes, opcode, message, wait);
     if (index == no_port) return status::timed_out;
 
@@ -45,10 +44,9 @@ class client {
   }
 
   // Sends without waiting for the result. False if no port came free in time.
-  template <class Message>
+  template <class Message, class Wait>
   LANEMALLOC_INLINE bool post(wave<Platform> lanes, u32 opcode, const Message& message,
-                              u64 patience_ns) const {
-    backoff<Platform> wait(patience_ns, longest_pause_ns);
+                              Wait wait) const {
     const u32 index = send(lanes, opcode, message, wait);
     if (index != no_port) close(lanes, index);
     return index != no_port;
@@ -63,11 +61,10 @@ class client {
 
  private:
   static constexpr u32 no_port = ~0U;
-  static constexpr u32 longest_pause_ns = 8000;
 
-  template <class Message>
+  template <class Message, class Wait>
   LANEMALLOC_INLINE u32 send(wave<Platform> lanes, u32 opcode, const Message& message,
-                             backoff<Platform>& wait) const {
+                             Wait& wait) const {
     const u32 index = lanes.from_leader(lanes.leads() ? open(wait) : no_port);
     if (index == no_port) return no_port;
     port& used = *ports_.at(index);
@@ -84,7 +81,8 @@ class client {
     return index;
   }
 
-  LANEMALLOC_INLINE u32 open(backoff<Platform>& wait) const {
+  template <class Wait>
+  LANEMALLOC_INLINE u32 open(Wait& wait) const {
     do {
       u32 index = Platform::locality() % ports_.port_count();
       for (u32 tried = 0; tried < ports_.port_count(); ++tried) {

@@ -21,6 +21,7 @@ constexpr result error_out_of_memory = 2;
 constexpr result error_deinitialized = 4;
 constexpr result error_not_ready = 600;
 
+constexpr int attribute_integrated = 18;
 constexpr int attribute_virtual_memory = 102;
 constexpr int attribute_host_node = 134;
 constexpr int attribute_architecture_major = 75;
@@ -64,6 +65,7 @@ struct access_description {
   X(get_error_name, cuGetErrorName, result, const char**)                                         \
   X(device_get_count, cuDeviceGetCount, int*)                                                     \
   X(device_get_attribute, cuDeviceGetAttribute, int*, int, int)                                   \
+  X(device_can_access_peer, cuDeviceCanAccessPeer, int*, int, int)                                \
   X(primary_context_retain, cuDevicePrimaryCtxRetain, context*, int)                              \
   X(primary_context_release, cuDevicePrimaryCtxRelease_v2, int)                                   \
   X(context_get_current, cuCtxGetCurrent, context*)                                               \

@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <chrono>
 #include <lanemalloc/heap.hpp>
 #include <optional>
 #include <string>
+#include <thread>
+#include <vector>
 
+#include "common/user_input.hpp"
 #include "driver/cuda/api.hpp"
 #include "driver/cuda/binding.hpp"
 #include "driver/cuda/context.hpp"
@@ -26,15 +29,14 @@ class cuda_driver final : public driver {
   cuda_driver(const cuda::api& cu, int device) : cu_(cu), device_(device), context_(cu, device) {
     const context_scope inside(context_);
     inside.require();
-    int supported = 0;
-    cu_.check(cu_.device_get_attribute(&supported, cuda::attribute_virtual_memory, device),
-              "cuDeviceGetAttribute");
-    virtual_memory_ = supported != 0;
+    virtual_memory_ = has(cuda::attribute_virtual_memory, device);
+    is_integrated_ = has(cuda::attribute_integrated, device);
     properties_.where.id = device;
     if (virtual_memory_) {
       cu_.check(cu_.get_granularity(&granule_, &properties_, cuda::granularity_minimum),
                 "cuMemGetAllocationGranularity");
       granule_ = std::max(granule_, smallest_granule);
+      find_peers();
     }
     // Last, because the destructor does not run if this constructor throws.
     cu_.check(cu_.stream_create(&stream_, cuda::stream_non_blocking), "cuStreamCreate");
@@ -53,9 +55,11 @@ class cuda_driver final : public driver {
 
   // compute-sanitizer lists the device's memory at each launch, and faults on what is mapped later.
   [[nodiscard]] bool hides_growth() const noexcept override {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): it races only with the program's own setenv.
-    return std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr;
+    return !environment_variable("NV_SANITIZER_INJECTION_PORT_BASE").empty();
   }
+
+  [[nodiscard]] bool replays_kernels() const noexcept override { return is_profiled_; }
+  [[nodiscard]] bool is_integrated() const noexcept override { return is_integrated_; }
 
   [[nodiscard]] int device() const noexcept override { return device_; }
   [[nodiscard]] std::size_t granule() const noexcept override { return granule_; }
@@ -140,7 +144,21 @@ class cuda_driver final : public driver {
     const std::array<cuda::access_description, 2> sides{
         {{.where = properties_.where}, {.where = owner}}};
     const std::size_t count = owner.type == cuda::location_host_node ? 2 : 1;
-    return status_of(cu_.memory_set_access(address, bytes, sides.data(), count), "cuMemSetAccess");
+    const cuda::result allowed = cu_.memory_set_access(address, bytes, sides.data(), count);
+    // One by one, since a machine may allow fewer peers at once than it has.
+    for (const cuda::access_description& peer : peers_) {
+      if (allowed == cuda::success) cu_.memory_set_access(address, bytes, &peer, 1);
+    }
+    return status_of(allowed, "cuMemSetAccess");
+  }
+
+  map_status probe(mapping piece) noexcept override {
+    if (!virtual_memory_) return {};
+    cuda::memory_handle handle = 0;
+    const cuda::result created =
+        cu_.memory_create(&handle, piece.bytes, &properties_at(piece.address), 0);
+    if (created == cuda::success) cu_.memory_release(handle);
+    return status_of(created, "cuMemCreate");
   }
 
   bool unmap(const mapping& piece) noexcept override {
@@ -190,12 +208,52 @@ class cuda_driver final : public driver {
     kernel_.follow_grid(static_cast<cuda::stream>(stream));
   }
 
+  bool is_capturing(void* stream) override {
+    const context_scope inside(context_);
+    inside.require();
+    return kernel_.is_capturing(static_cast<cuda::stream>(stream));
+  }
+
+  // Querying the default stream would spoil the capture of a stream that it waits for. Asking
+  // whether it is being captured then fails, and spoils nothing.
+  void wait_for_default_stream(std::chrono::seconds patience) override {
+    const context_scope inside(context_);
+    inside.require();
+    constexpr std::chrono::milliseconds step{1};
+    int capture = cuda::capture_status_none;
+    for (auto left = patience / step;
+         left > 0 && cu_.stream_is_capturing(nullptr, &capture) == cuda::success &&
+         cu_.stream_query(nullptr) == cuda::error_not_ready;
+         --left) {
+      std::this_thread::sleep_for(step);
+    }
+  }
+
   void wait_for_device() noexcept override {
     const context_scope inside(context_);
     if (inside.entered()) cu_.context_synchronize();
   }
 
  private:
+  [[nodiscard]] bool has(int attribute, int device) const {
+    int value = 0;
+    cu_.check(cu_.device_get_attribute(&value, attribute, device), "cuDeviceGetAttribute");
+    return value != 0;
+  }
+
+  // Enabling peer access does nothing for mapped ranges, and the driver cannot be asked who has
+  // enabled it. So every device that could is given access.
+  void find_peers() {
+    int count = 0;
+    cu_.check(cu_.device_get_count(&count), "cuDeviceGetCount");
+    for (int other = 0; other < count; ++other) {
+      if (other == device_) continue;
+      int is_peer = 0;
+      cu_.check(cu_.device_can_access_peer(&is_peer, other, device_), "cuDeviceCanAccessPeer");
+      if (is_peer != 0) peers_.push_back({.where = {.id = other}});
+    }
+  }
+
   [[nodiscard]] const cuda::allocation_properties& properties_at(device_address address) const {
     return host_properties_ && address >= base_ ? *host_properties_ : properties_;
   }
@@ -213,6 +271,10 @@ class cuda_driver final : public driver {
   cuda::binding context_;
   cuda::kernel_runner kernel_{cu_};
   bool virtual_memory_ = false;
+  bool is_integrated_ = false;
+  // Nsight Compute sets this.
+  bool is_profiled_ = !environment_variable("NV_COMPUTE_PROFILER_PERFWORKS_DIR").empty();
+  std::vector<cuda::access_description> peers_;
   cuda::allocation_properties properties_;
   std::optional<cuda::allocation_properties> host_properties_;  // for the blocks, from `base_` up
   device_address base_ = 0;

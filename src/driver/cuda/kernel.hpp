@@ -19,10 +19,10 @@ class kernel_runner {
   void run_wave(const kernel& code, void* argument);
   void queue_grid(const kernel& code, void* argument, stream on);
   void follow_grid(stream later) const;
+  [[nodiscard]] bool is_capturing(stream on) const;
   void dispose() noexcept;
 
  private:
-  [[nodiscard]] bool is_capturing(stream on) const;
   void launch(unsigned blocks, unsigned threads, void* argument, stream on) const;
 
   const api* cu_;

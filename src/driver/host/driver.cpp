@@ -33,6 +33,8 @@ class host_driver final : public driver {
 
   shared_memory make_mailbox(std::size_t bytes) override {
     void* start = mailbox_.emplace(bytes, PROT_READ | PROT_WRITE).start();
+    // A forked child has no service thread, and a zeroed mailbox tells it not to wait for one.
+    madvise(start, bytes, MADV_WIPEONFORK);
     return {.host = start, .device = reinterpret_cast<device_address>(start)};
   }
 
@@ -51,6 +53,12 @@ class host_driver final : public driver {
     madvise(pointer_to(piece.address), piece.bytes, MADV_DONTNEED);
     mprotect(pointer_to(piece.address), piece.bytes, PROT_NONE);
     return true;
+  }
+
+  map_status probe(mapping piece) noexcept override {
+    const map_status status = map(piece);
+    if (status.ok()) unmap(piece);
+    return status;
   }
 
   void copy_to_device(device_address to, const void* from, std::size_t bytes) override {

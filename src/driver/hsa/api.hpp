@@ -34,24 +34,28 @@ constexpr status error_invalid_symbol_name = 0x1013;
 constexpr status error_memory_fault = 43;
 
 // Each attribute is followed by the type of its value.
-constexpr int system_ticks_per_second = 3;    // uint64_t
-constexpr int system_virtual_memory = 0x205;  // bool
-constexpr int agent_name = 0;                 // char[64]
-constexpr int agent_device_type = 17;         // int
-constexpr int agent_pci_location = 0xa006;    // uint32_t
-constexpr int agent_product_name = 0xa009;    // char[64]
-constexpr int agent_pci_domain = 0xa00f;      // uint32_t
-constexpr int agent_free_bytes = 0xa015;      // uint64_t
-constexpr int pool_segment = 0;               // int
-constexpr int pool_flags = 1;                 // uint32_t
-constexpr int pool_bytes = 2;                 // size_t
-constexpr int pool_allocates = 5;             // bool
-constexpr int pool_granule = 6;               // size_t
-constexpr int symbol_variable_address = 21;   // uint64_t
-constexpr int symbol_kernel_object = 22;      // uint64_t
+constexpr int system_ticks_per_second = 3;       // uint64_t
+constexpr int system_virtual_memory = 0x205;     // bool
+constexpr int agent_name = 0;                    // char[64]
+constexpr int agent_device_type = 17;            // int
+constexpr int agent_pci_location = 0xa006;       // uint32_t
+constexpr int agent_product_name = 0xa009;       // char[64]
+constexpr int agent_pci_domain = 0xa00f;         // uint32_t
+constexpr int agent_free_bytes = 0xa015;         // uint64_t
+constexpr int agent_memory_properties = 0xa114;  // uint8_t[8]
+constexpr int agent_pool_access = 0;             // int
+constexpr int pool_segment = 0;                  // int
+constexpr int pool_flags = 1;                    // uint32_t
+constexpr int pool_bytes = 2;                    // size_t
+constexpr int pool_allocates = 5;                // bool
+constexpr int pool_granule = 6;                  // size_t
+constexpr int symbol_variable_address = 21;      // uint64_t
+constexpr int symbol_kernel_object = 22;         // uint64_t
 
 constexpr int device_cpu = 0;
 constexpr int device_gpu = 1;
+constexpr int access_never_allowed = 0;
+constexpr std::uint8_t property_integrated = 1;
 constexpr int segment_global = 0;
 constexpr int segment_group = 3;
 constexpr std::uint32_t pool_for_arguments = 1;
@@ -123,6 +127,7 @@ struct event {
   X(agent_info, hsa_agent_get_info, status, agent, int, void*)                                     \
   X(each_pool, hsa_amd_agent_iterate_memory_pools, status, agent, status (*)(pool, void*), void*)  \
   X(pool_info, hsa_amd_memory_pool_get_info, status, pool, int, void*)                             \
+  X(agent_pool_info, hsa_amd_agent_memory_pool_get_info, status, agent, pool, int, void*)          \
   X(pool_allocate, hsa_amd_memory_pool_allocate, status, pool, std::size_t, std::uint32_t, void**) \
   X(pool_free, hsa_amd_memory_pool_free, status, void*)                                            \
   X(allow_access, hsa_amd_agents_allow_access, status, std::uint32_t, const agent*,                \

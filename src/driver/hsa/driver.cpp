@@ -36,6 +36,7 @@ class hsa_driver final : public driver {
   [[nodiscard]] int device() const noexcept override { return gpu_.device; }
   [[nodiscard]] std::size_t granule() const noexcept override { return gpu_.granule; }
   [[nodiscard]] bool maps_on_demand() const noexcept override { return gpu_.has_virtual_memory; }
+  [[nodiscard]] bool is_integrated() const noexcept override { return gpu_.is_integrated; }
   memory_totals totals() override { return {.free = gpu_.free_bytes(), .total = gpu_.total_bytes}; }
 
   // Either way the runtime promises only a page's alignment.
@@ -74,9 +75,16 @@ class hsa_driver final : public driver {
     }
     const hsa::access_description access{.user = gpu_.self};
     const hsa::status allowed = hsa_.memory_set_access(address, piece.bytes, &access, 1);
-    if (allowed == hsa::success) return {};
-    unmap(piece);
-    return {.call = "hsa_amd_vmem_set_access", .error = hsa::error_name(allowed)};
+    if (allowed != hsa::success) {
+      unmap(piece);
+      return {.call = "hsa_amd_vmem_set_access", .error = hsa::error_name(allowed)};
+    }
+    // Enabling peer access does nothing for mapped ranges, so every GPU that could is given it.
+    for (const hsa::agent peer : gpu_.peers) {
+      const hsa::access_description from_peer{.user = peer};
+      hsa_.memory_set_access(address, piece.bytes, &from_peer, 1);
+    }
+    return {};
   }
 
   map_status allow_access(device_address /*address*/, std::size_t /*bytes*/) noexcept override {

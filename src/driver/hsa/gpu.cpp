@@ -77,6 +77,10 @@ gpu describe(agent self, gpu found) {
   found.product = ask_name(self, agent_product_name);
   found.pci_domain = ask<std::uint32_t>(self, agent_pci_domain);
   found.pci_slot = ask<std::uint32_t>(self, agent_pci_location) >> 3;
+  // Runtimes before ROCm 6.1 refuse this question.
+  std::array<std::uint8_t, 8> properties{};
+  runtime().agent_info(self, agent_memory_properties, properties.data());
+  found.is_integrated = (properties[0] & property_integrated) != 0;
   pools own;
   own.add_those_of(self);
   if (own.group.value != 0) found.most_group_bytes = ask<std::size_t>(own.group, pool_bytes);
@@ -85,6 +89,18 @@ gpu describe(agent self, gpu found) {
   found.total_bytes = ask<std::size_t>(found.device_pool, pool_bytes);
   found.granule = std::max(ask<std::size_t>(found.device_pool, pool_granule), smallest_granule);
   return found;
+}
+
+std::vector<agent> peers_of(const gpu& owner, const std::vector<gpu>& all) {
+  std::vector<agent> peers;
+  for (const gpu& other : all) {
+    if (&other == &owner || owner.device_pool.value == 0) continue;
+    int access = access_never_allowed;
+    check(runtime().agent_pool_info(other.self, owner.device_pool, agent_pool_access, &access),
+          "hsa_amd_agent_memory_pool_get_info");
+    if (access != access_never_allowed) peers.push_back(other.self);
+  }
+  return peers;
 }
 
 gpu_list list_gpus() {
@@ -126,6 +142,7 @@ gpu_list list_gpus() {
     common.device = first_amd_device + static_cast<int>(found.gpus.size());
     found.gpus.push_back(describe(each, common));
   }
+  for (gpu& owner : found.gpus) owner.peers = peers_of(owner, found.gpus);
   return found.gpus.empty() ? none("the ROCm runtime lists none") : found;
 }
 

@@ -30,12 +30,14 @@ struct gpu {
   std::size_t granule = 0;
   std::size_t most_group_bytes = 0;  // of a block's shared memory
   bool has_virtual_memory = false;
+  bool is_integrated = false;
 
   agent self;
   agent host;
-  pool device_pool;    // coarse-grained: coherent with the host only between kernels
-  pool shared_pool;    // the host's, and fine-grained: coherent during them too
-  pool argument_pool;  // likewise
+  std::vector<agent> peers;  // the other GPUs that can reach its memory
+  pool device_pool;          // coarse-grained: coherent with the host only between kernels
+  pool shared_pool;          // the host's, and fine-grained: coherent during them too
+  pool argument_pool;        // likewise
 
   [[nodiscard]] std::size_t free_bytes() const;
   [[nodiscard]] pool_memory allocate_on_device(std::size_t bytes) const;

@@ -112,11 +112,26 @@ hsa_status_t hsa_agent_get_info(hsa_agent_t agent, hsa_agent_info_t attribute, v
       return answer(value, std::uint32_t{1});
     case HSA_AMD_AGENT_INFO_BDFID:
       return answer(value, (described.pci_bus << 8) | (3U << 3) | std::uint32_t(agent.handle % 8));
+    case HSA_AMD_AGENT_INFO_MEMORY_PROPERTIES:
+      return answer<std::uint64_t>(
+          value, now().description.is_integrated ? HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU : 0);
     case HSA_AMD_AGENT_INFO_MEMORY_AVAIL:
       return answer<std::uint64_t>(value, now().description.total_bytes - now().used[agent.handle]);
     default:
       return self.breaks("attribute");
   }
+}
+
+hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent, hsa_amd_memory_pool_t /*pool*/,
+                                                hsa_amd_agent_memory_pool_info_t attribute,
+                                                void* value) {
+  FAKE_HSA_ENTER();
+  if (!is_gpu(agent.handle) || attribute != HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS) {
+    return self.breaks("here, a GPU's access");
+  }
+  return answer(value, now().description.are_peers
+                           ? HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT
+                           : HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED);
 }
 
 hsa_status_t hsa_amd_agent_iterate_memory_pools(

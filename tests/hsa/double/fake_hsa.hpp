@@ -25,6 +25,8 @@ struct machine {
   std::size_t total_bytes = std::size_t{1} << 30;  // on each
   std::size_t granule = 4096;
   bool virtual_memory = true;
+  bool is_integrated = false;
+  bool are_peers = false;
   // Follows every store to the next queue's packets. Only if `can_watch_packets`.
   bool watches_packets = false;
 };

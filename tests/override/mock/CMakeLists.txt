@@ -27,7 +27,7 @@ add_library(mock_foreign MODULE foreign_plugin.cpp)
 target_include_directories(mock_foreign PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 lanemalloc_add_test(override_attach
-  SOURCES attach_test.cpp LIBRARIES lanemalloc::override mock_runtime_objects)
+  SOURCES attach_test.cpp LIBRARIES lanemalloc::override mock_runtime_objects runtime_internals)
 
 lanemalloc_add_test(override_rendezvous SOURCES rendezvous_test.cpp LIBRARIES fake_cuda)
 target_compile_definitions(override_rendezvous PRIVATE

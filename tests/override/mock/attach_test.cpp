@@ -12,6 +12,7 @@
 
 #include "fake_cuda/control.hpp"
 #include "override/mock/runtime.hpp"
+#include "runtime/errand_runner.hpp"
 #include "support/fresh_process.hpp"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): a reset that the drop-in does not see.
@@ -52,6 +53,22 @@ TEST(attach, waits_for_the_first_launch) {
     void* const seen = launch(&first);
     EXPECT_EQ(seen, handle_on(0));
     EXPECT_EQ(launch(&second), seen);
+  });
+}
+
+TEST(wrappers, give_a_failing_cuda_malloc_what_the_heap_holds_free) {
+  on_fresh_machine([] {
+    fake_cuda::define_kernel(detail::errand_kernel().name, [](void** arguments) {
+      detail::errand_kernel().on_host(arguments[0]);
+    });
+    const heap_ref kernels(launch(&first));
+    kernels.free(kernels.malloc(std::size_t{800} << 20));
+    void* memory = nullptr;
+    EXPECT_EQ(cudaMalloc(&memory, std::size_t{900} << 20), cudaSuccess);
+    EXPECT_EQ(cudaGetLastError(), cudaSuccess);
+    EXPECT_EQ(cudaMalloc(&memory, std::size_t{900} << 20), cudaErrorMemoryAllocation);
+    EXPECT_EQ(cudaGetLastError(), cudaErrorMemoryAllocation);
+    EXPECT_NE(kernels.malloc(1 << 20), nullptr);
   });
 }
 

@@ -83,6 +83,12 @@ cudaError_t cudaFree(void*) {
   return cudaSuccess;
 }
 
+cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  context_id();
+  const CUresult status = cuMemAlloc(reinterpret_cast<CUdeviceptr*>(memory), bytes);
+  return status == CUDA_SUCCESS ? cudaSuccess : fail(cudaErrorMemoryAllocation);
+}
+
 cudaError_t cudaDeviceReset() {
   context_id();
   fake_cuda::reset_current_context();
