@@ -3,6 +3,9 @@ include(${PROJECT_SOURCE_DIR}/cmake/testing.cmake)
 find_program(LANEMALLOC_CLANG NAMES clang++-22)
 find_program(LANEMALLOC_LLD NAMES ld.lld-22)
 
+# clang links CUDA programs through this.
+find_program(LANEMALLOC_CLANG_LINKER NAMES clang-linker-wrapper-22)
+
 # For programs that are built by a command line, for one GPU.
 if(CMAKE_CUDA_ARCHITECTURES STREQUAL native)
   string(REGEX MATCH "^[0-9]+" LANEMALLOC_TEST_SM "${CMAKE_CUDA_ARCHITECTURES_NATIVE}")

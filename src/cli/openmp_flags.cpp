@@ -179,7 +179,9 @@ words openmp_gcc_flags(const flags_request& request) {
   const words allocator = gcc_allocator_flags();
   const fs::path object =
       compiled(chosen, {"-xc", own_image(tools::target_kind::nvidia)}, "handover.h");
-  return chosen.offloading + allocator +
+  // As for clang. The device's code is optimised by a compiler of its own.
+  const words checks_new{"-fcheck-new", "-foffload-options=-fcheck-new"};
+  return chosen.offloading + checks_new + allocator +
          host_flags(object,
                     "--wrap=GOMP_target_ext,--wrap=omp_pause_resource,"
                     "--wrap=omp_pause_resource_all") +

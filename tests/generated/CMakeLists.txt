@@ -21,7 +21,7 @@ endmacro()
 
 # Where the allocator is compiled into each kernel, a kernel takes seconds.
 add_programs(0 3 stock nvcc)
-if(LANEMALLOC_CLANG)
+if(LANEMALLOC_CLANG AND LANEMALLOC_CLANG_LINKER)
   add_programs(0 3 clang)
 endif()
 add_programs(3 20 stock rdc)

@@ -184,7 +184,7 @@ TEST_F(gpu_fault, a_rival_that_fills_the_card_means_null_until_it_is_killed) {
 pid_t stop_a_child_in_need(const stage& progress) {
   const pid_t child = fork_to([&] {
     EXPECT_CUDA(cudaHostRegister(progress.word(), sizeof(u32), cudaHostRegisterMapped));
-    allocate_between<<<64, 32>>>(progress, 1, 2);
+    allocate_between<<<64, 1>>>(progress, 1, 2);
     EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
     raise(SIGSTOP);
     EXPECT_EQ(failures_so_far(), 0U);

@@ -14,7 +14,7 @@ target_compile_definitions(surroundings_stock PRIVATE STOCK)
 set_target_properties(surroundings_stock PROPERTIES CUDA_ARCHITECTURES ${LANEMALLOC_TEST_SM})
 add_dependencies(surroundings_stock run_gpu_prefix)
 
-if(LANEMALLOC_CLANG)
+if(LANEMALLOC_CLANG AND LANEMALLOC_CLANG_LINKER)
   set(flags "$('$<TARGET_FILE:lanemalloc_cli>' flags --for clang-cuda --arch sm_${LANEMALLOC_TEST_SM})")
   add_custom_command(OUTPUT ${kit}/clang
     COMMAND sh -c "\"$0\" -O2 -Wno-unknown-cuda-version \"$1\" ${flags} -o \"$2\""

@@ -71,7 +71,9 @@ __device__ void expect_null(T* made) {
 
 __global__ void fail_in_new() {
   expect_null(new char[256 * mib]);
-  expect_null(new huge);
+#ifdef __clang__
+  expect_null(new huge);  // nvcc would run the constructor on null, as it does on CUDA's heap
+#endif
 #ifndef STOCK
   expect_null(new (std::nothrow) huge);
   expect_null(new (std::nothrow) char[256 * mib]());
