@@ -26,23 +26,22 @@ if(LANEMALLOC_BUILD_CLI OR LANEMALLOC_BUILD_BENCHMARKS OR LANEMALLOC_BUILD_EXAMP
 endif()
 
 add_subdirectory(src)
-add_subdirectory(src/sharing)
+add_subdirectory(src/attach)
 
 # The linker must be able to take only some of the objects in these archives.
 set(unity_build ${CMAKE_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD OFF)
-add_subdirectory(integrations/override)
+add_subdirectory(integrations/cuda)
 add_subdirectory(integrations/hip)
 add_subdirectory(integrations/relink)
 set(CMAKE_UNITY_BUILD ${unity_build})
 
 if(LANEMALLOC_BUILD_CLI)
-  add_subdirectory(src/toolchain)
   add_subdirectory(integrations/standalone)
   add_subdirectory(integrations/openmp)
   add_subdirectory(integrations/mlir)
   add_subdirectory(integrations/preload)
-  add_subdirectory(src/cli)
+  add_subdirectory(tools)
 endif()
 if(LANEMALLOC_BUILD_EXAMPLES)
   add_subdirectory(examples)

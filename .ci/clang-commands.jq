@@ -21,7 +21,7 @@ def language_flags:
      "-fno-exceptions", "-isystem", "\($root)/integrations/standalone/include"]
     + if endswith(".c") then ["-xc"] else [] end
   # Only clang 19's <omp.h> is installed.
-  elif test("/tests/openmp/|/openmp_[a-z]+[.]c$") then
+  elif test("/tests/integrations/openmp/|/openmp_[a-z]+[.]c$") then
     ["-fopenmp", "-idirafter", "/usr/lib/llvm-19/lib/clang/19/include"]
     + if endswith(".c") then ["-xc", "-std=c11"] else ["-std=c++17"] end
   elif endswith(".c") then ["-xc", "-std=c11"]
@@ -43,7 +43,7 @@ def target: capture("CMakeFiles/(?<name>[^/]+)[.]dir/").name;
    | select($cuda != "" or length > 0)
    # A source that only a test compiles has no entry. One that is built several times is checked
    # once for each set of macros.
-   | if . == [] then [{flags: ["-I\($root)/\("include", "src", "integrations", "tests")"]}] else . end
+   | if . == [] then [{flags: ["-I\($root)/\("include", "src", "integrations", "tools", "tests")"]}] else . end
    | unique_by(.flags | map(select(test("^-D") and (test("_EXPORTS$") | not))))[]
    | {file: $file, target: (.target // $file),
       flags: (($file | language_flags) + analyzer_flags + .flags)}]

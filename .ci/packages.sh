@@ -74,7 +74,7 @@ install_chart_packages() {
   install_missing gnuplot-nox:gnuplot jq:jq
 }
 
-# What tests/preload/fuzz is built with.
+# What tests/integrations/preload/fuzz is built with.
 install_fuzzer_packages() {
   install_missing clang-22:clang++-22 \
     libclang-rt-22-dev:/usr/lib/llvm-22/lib/clang/22/include/sanitizer/tsan_interface.h
@@ -98,7 +98,7 @@ install_lint_packages() {
     shellcheck:shellcheck jq:jq git:git
 }
 
-# What compiles and links HIP programs, for the drop-in and for tests/amd.
+# What compiles and links HIP programs, for the drop-in and for tests/integrations/amd.
 install_hip_packages() {
   install_missing clang-tools-22:clang-offload-bundler-22 libamdhip64-dev:hip/hip_runtime_api.h \
     "rocm-device-libs:/usr/lib/$(uname -m)-linux-gnu/amdgcn/bitcode/ockl.bc"
@@ -116,14 +116,14 @@ install_from_conda_forge() {
   micromamba create --quiet --yes --prefix "$(realpath -m "$prefix")" --channel conda-forge "${@:4}"
 }
 
-# ROCr's headers, for tests/hsa. Debian 12's are older than its virtual memory calls.
+# ROCr's headers, for tests/driver/hsa. Debian 12's are older than its virtual memory calls.
 install_hsa_packages() {
   install_missing lld-22:ld.lld-22 libamdhip64-dev:hip/hip_runtime_api.h
   install_from_conda_forge rocr include/hsa/hsa.h \
-    "tests/hsa is skipped unless ROCm 6.0 or later is installed" --no-deps rocr-runtime=6.3.3
+    "tests/driver/hsa is skipped unless ROCm 6.0 or later is installed" --no-deps rocr-runtime=6.3.3
 }
 
-# A second toolkit, for tests/override/check-cuda12.
+# A second toolkit, for tests/integrations/cuda/check-cuda12.
 install_cuda12_packages() {
   install_from_conda_forge cuda12 bin/nvcc "the build with CUDA 12 is skipped" \
     cuda-nvcc-impl=12.9 cuda-cudart-dev cuda-cudart-static cuda-cccl

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "runtime/sizes.hpp"
+#include "common/sizes.hpp"
 
 namespace bench {
 namespace {

@@ -1,5 +1,17 @@
 add_library(lanemalloc STATIC
+  common/address_space.cpp
+  common/background_task.cpp
   common/loaded_library.cpp
+  common/sizes.cpp
+  diagnostics/heap_reader.cpp
+  diagnostics/inspection.cpp
+  diagnostics/messages.cpp
+  diagnostics/occupancy.cpp
+  diagnostics/reporter.cpp
+  diagnostics/stats_file.cpp
+  diagnostics/summary.cpp
+  diagnostics/trace.cpp
+  diagnostics/verifier.cpp
   driver/cuda/api.cpp
   driver/cuda/binding.cpp
   driver/cuda/context.cpp
@@ -20,37 +32,25 @@ add_library(lanemalloc STATIC
   driver/hsa/module.cpp
   driver/hsa/progress.cpp
   driver/hsa/queue.cpp
-  runtime/address_space.cpp
-  runtime/background_task.cpp
-  runtime/builtin_calls.cpp
-  runtime/c_api.cpp
-  runtime/call_dispatcher.cpp
-  runtime/census.cpp
-  runtime/device_arena.cpp
-  runtime/errand_runner.cpp
-  runtime/exit_hook.cpp
-  runtime/heap.cpp
-  runtime/heap_link.cpp
-  runtime/heap_memory.cpp
-  runtime/heap_plan.cpp
-  runtime/heap_reader.cpp
-  runtime/host_server.cpp
-  runtime/inspection.cpp
-  runtime/messages.cpp
-  runtime/option_table.cpp
-  runtime/owner.cpp
-  runtime/reporter.cpp
-  runtime/scoped_heap.cpp
-  runtime/service_thread.cpp
-  runtime/sizes.cpp
-  runtime/stats_file.cpp
-  runtime/summary.cpp
-  runtime/trace.cpp
-  runtime/trimmer.cpp
-  runtime/verifier.cpp)
+  heap/c_api.cpp
+  heap/heap.cpp
+  heap/heap_link.cpp
+  heap/heap_memory.cpp
+  heap/heap_plan.cpp
+  heap/live_heaps.cpp
+  heap/maintenance_runner.cpp
+  heap/option_table.cpp
+  heap/owner.cpp
+  heap/scoped_heap.cpp
+  heap/service_thread.cpp
+  heap/trimmer.cpp
+  host_calls/builtin_calls.cpp
+  host_calls/call_dispatcher.cpp
+  host_calls/device_arena.cpp
+  host_calls/host_server.cpp)
 add_library(lanemalloc::lanemalloc ALIAS lanemalloc)
-lanemalloc_embed_ptx(lanemalloc errand_image runtime/errand_kernel.cu WITH_MACHINE_CODE)
-lanemalloc_embed_code_objects(lanemalloc errand_code_objects runtime/errand_kernel_amdgcn.cpp)
+lanemalloc_embed_ptx(lanemalloc maintenance_image heap/maintenance_kernel.cu WITH_MACHINE_CODE)
+lanemalloc_embed_code_objects(lanemalloc maintenance_code_objects heap/maintenance_kernel_amdgcn.cpp)
 if(LANEMALLOC_HAS_CUDA)
   # For NVTX, which is headers alone.
   target_include_directories(lanemalloc SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -14,19 +14,25 @@ elseif(LANEMALLOC_HAS_CUDA)
 endif()
 
 # The library, with the headers under src/.
-add_library(runtime_internals INTERFACE)
-target_include_directories(runtime_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(runtime_internals INTERFACE lanemalloc)
+add_library(library_internals INTERFACE)
+target_include_directories(library_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(library_internals INTERFACE lanemalloc)
 
-foreach(directory simulator conformance endurance model)
+foreach(directory support/simulator core/conformance core/endurance core/model)
   add_subdirectory(${directory})
 endforeach()
 
 # Those work the allocator hard, as users compile it. The rest take longer to compile than to run.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 # OpenMP's programs take the longest to build, so they start first.
-foreach(directory openmp fake_cuda unit runtime trust override cli freestanding host_calls standalone
-    relink preload generated surroundings hsa amd mlir docs)
+foreach(directory integrations/openmp support/fake_cuda core/unit core/freestanding driver heap
+    diagnostics host_calls tools/cli docs)
+  add_subdirectory(${directory})
+endforeach()
+foreach(directory cuda standalone relink preload generated surroundings)
+  add_subdirectory(integrations/${directory})
+endforeach()
+foreach(directory driver/hsa integrations/amd integrations/mlir)
   add_subdirectory(${directory})
 endforeach()
 if(LANEMALLOC_BUILD_EXAMPLES)

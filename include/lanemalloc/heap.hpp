@@ -76,7 +76,7 @@ class heap_owner {
 
   virtual void destroy() noexcept = 0;
   // Makes the reports that are due when the heap ends, once.
-  virtual void conclude() noexcept = 0;
+  virtual void make_final_reports() noexcept = 0;
 
   [[nodiscard]] virtual void* handle() const noexcept = 0;
   [[nodiscard]] virtual int device() const noexcept = 0;
@@ -103,7 +103,7 @@ struct destroy_owner {
 };
 
 // For a heap whose context is about to go, after which it could not be read.
-inline void conclude(const heap& ending) noexcept;
+inline void make_final_reports(const heap& ending) noexcept;
 
 }  // namespace detail
 
@@ -140,7 +140,7 @@ class heap {
   void reset(void* stream = nullptr) const { owner().reset(stream); }
 
  private:
-  friend void detail::conclude(const heap& ending) noexcept;
+  friend void detail::make_final_reports(const heap& ending) noexcept;
   friend class scoped_heap;
 
   [[nodiscard]] detail::heap_owner& owner() const {
@@ -151,8 +151,8 @@ class heap {
   std::unique_ptr<detail::heap_owner, detail::destroy_owner> owner_;
 };
 
-inline void detail::conclude(const heap& ending) noexcept {
-  if (ending.owner_) ending.owner_->conclude();
+inline void detail::make_final_reports(const heap& ending) noexcept {
+  if (ending.owner_) ending.owner_->make_final_reports();
 }
 
 }  // namespace lanemalloc

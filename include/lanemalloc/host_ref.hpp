@@ -6,7 +6,7 @@
 #include <lanemalloc/rpc/call_protocol.hpp>
 #include <lanemalloc/rpc/conversation.hpp>
 #include <lanemalloc/rpc/signature.hpp>
-#include <lanemalloc/rpc/vigil.hpp>
+#include <lanemalloc/rpc/watchdog.hpp>
 
 namespace lanemalloc {
 
@@ -141,7 +141,7 @@ class host_ref {
   // The host answers first, so the caller has to wait for the end.
   LANEMALLOC_INLINE void end_process(builtin how, int status) const {
     if (call_as<void(int)>(code(how), status)) {
-      detail::rpc::vigil<detail::native_platform> wait(
+      detail::rpc::watchdog<detail::native_platform> wait(
           static_cast<detail::rpc::call_state*>(state_), 1'000'000);
       while (wait.pause()) {
       }

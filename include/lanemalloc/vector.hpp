@@ -4,7 +4,7 @@
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/register_use.hpp>
-#include <lanemalloc/core/bulk.hpp>
+#include <lanemalloc/core/layout/bulk.hpp>
 #include <lanemalloc/heap_ref.hpp>
 #include <lanemalloc/malloc_heap.hpp>
 
@@ -130,7 +130,7 @@ class vector : private Heap {
   // Doubling makes the cost of copying constant for each element.
   LANEMALLOC_INLINE bool make_room(size_type more) {
     if (more <= capacity_ - size_) return true;
-    return more <= max_size() && reserve(detail::greater(size_ + more, 2 * capacity_));
+    return more <= max_size() && reserve(detail::max_of(size_ + more, 2 * capacity_));
   }
 
   LANEMALLOC_INLINE void take(vector& other) {

@@ -13,8 +13,8 @@ add_library(lanemalloc_hip STATIC
   hip_copies.cpp
   hip_slot_writer.cpp
   hip_wrappers.cpp
-  ../override/slots.cpp
-  $<TARGET_OBJECTS:lanemalloc_sharing>)
+  $<TARGET_OBJECTS:lanemalloc_attach>
+  $<TARGET_OBJECTS:lanemalloc_slots>)
 add_library(lanemalloc::hip ALIAS lanemalloc_hip)
 target_include_directories(lanemalloc_hip SYSTEM PRIVATE ${LANEMALLOC_HIP_INCLUDE_DIR})
 target_include_directories(lanemalloc_hip PRIVATE

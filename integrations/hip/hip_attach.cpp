@@ -7,9 +7,9 @@
 #include <exception>
 #include <lanemalloc/device_heap.hpp>
 
+#include "attach/rendezvous.hpp"
+#include "attach/slots.hpp"
 #include "driver/hsa/hip.hpp"
-#include "override/slots.hpp"
-#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail::hip {
 namespace {

@@ -6,9 +6,9 @@
 #include <new>
 #include <vector>
 
+#include "attach/rendezvous.hpp"
 #include "driver/hsa/heaps.hpp"
 #include "driver/hsa/queue.hpp"
-#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail::hip {
 namespace {

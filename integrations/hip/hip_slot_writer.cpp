@@ -1,6 +1,6 @@
 #include <hip/hip_runtime_api.h>
 
-#include "override/slot_writer.hpp"
+#include "attach/slot_writer.hpp"
 
 namespace lanemalloc::detail {
 

@@ -4,9 +4,9 @@
 
 #include <hip/hip_runtime_api.h>
 
+#include "attach/make_room.hpp"
 #include "hip/hip_attach.hpp"
 #include "hip/hip_copies.hpp"
-#include "sharing/make_room.hpp"
 
 using lanemalloc::detail::hip::attach_before_launch;
 using lanemalloc::detail::hip::copy_if_in_heap;

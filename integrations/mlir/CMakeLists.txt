@@ -1,8 +1,5 @@
-# `lanemalloc mlir`, which is part of the command even without MLIR, so that it can say what is
-# missing. device/ is not built here: the command compiles it for the GPU that it is given.
-add_library(lanemalloc_mlir_builder INTERFACE)
-target_sources(lanemalloc_mlir_builder INTERFACE host/builder.cpp host/pipeline.cpp)
-target_link_libraries(lanemalloc_mlir_builder INTERFACE lanemalloc_toolchain)
+# MLIR's passes and runtime. device/ is not built here: `lanemalloc mlir` compiles it for the GPU
+# that it is given.
 if(LANEMALLOC_INSTALL)
   install(DIRECTORY device DESTINATION ${CMAKE_INSTALL_DATADIR}/lanemalloc/mlir)
 endif()

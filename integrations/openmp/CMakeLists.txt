@@ -7,7 +7,7 @@ add_library(lanemalloc_openmp STATIC
   device_identity.cpp
   gcc_wrappers.cpp
   openmp_c_api.cpp
-  $<TARGET_OBJECTS:lanemalloc_sharing>)
+  $<TARGET_OBJECTS:lanemalloc_attach>)
 target_include_directories(lanemalloc_openmp PRIVATE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/integrations)
 target_link_libraries(lanemalloc_openmp PRIVATE lanemalloc)
@@ -22,10 +22,8 @@ if(LANEMALLOC_SANITIZE)
   set_target_properties(lanemalloc_openmp PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
-# The command's part: the allocator for GCC.
+# The allocator for GCC, which the command writes out.
 add_library(lanemalloc_openmp_gcc STATIC)
-target_sources(lanemalloc_openmp_gcc INTERFACE gcc_archive.cpp)
-target_link_libraries(lanemalloc_openmp_gcc INTERFACE fmt::fmt-header-only)
 lanemalloc_embed_ptx(lanemalloc_openmp_gcc gcc_device_ptx gcc_device.cu OPTIONS -rdc=true)
 
 if(LANEMALLOC_INSTALL AND NOT LANEMALLOC_SANITIZE)

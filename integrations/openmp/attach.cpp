@@ -10,13 +10,13 @@
 #include <string>
 #include <utility>
 
+#include "attach/rendezvous.hpp"
 #include "common/immortal.hpp"
 #include "driver/cuda/api.hpp"
 #include "driver/cuda/primary_context.hpp"
 #include "driver/driver.hpp"
 #include "openmp/device_identity.hpp"
 #include "openmp/openmp_api.hpp"
-#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail::openmp {
 namespace {

@@ -3,10 +3,10 @@
 #include <map>
 #include <mutex>
 
+#include "common/c_errors.hpp"
 #include "common/immortal.hpp"
+#include "heap/c_heap.hpp"
 #include "openmp/attach.hpp"
-#include "runtime/c_errors.hpp"
-#include "runtime/c_heap.hpp"
 
 namespace {
 

@@ -9,11 +9,11 @@ find_library(LANEMALLOC_LZ4 NAMES liblz4.a lz4 REQUIRED)
 
 # The part that reads foreign bytes and files. It needs no CUDA, so the sanitizers see it.
 add_library(lanemalloc_images STATIC
-  cache.cpp cubin.cpp digest.cpp fat_binary.cpp module_image.cpp origin.cpp ../relink/ptx.cpp)
+  cache.cpp cubin.cpp digest.cpp fat_binary.cpp module_image.cpp origin.cpp)
 target_include_directories(lanemalloc_images PUBLIC ${PROJECT_SOURCE_DIR}/integrations)
 target_include_directories(lanemalloc_images SYSTEM PUBLIC
   ${LANEMALLOC_ZSTD_INCLUDE} ${LANEMALLOC_LZ4_INCLUDE} ${LANEMALLOC_XXHASH_INCLUDE})
-target_link_libraries(lanemalloc_images PUBLIC ${LANEMALLOC_ZSTD} ${LANEMALLOC_LZ4})
+target_link_libraries(lanemalloc_images PRIVATE lanemalloc_ptx PUBLIC ${LANEMALLOC_ZSTD} ${LANEMALLOC_LZ4})
 set_target_properties(lanemalloc_images PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 if(NOT LANEMALLOC_HAS_CUDA)

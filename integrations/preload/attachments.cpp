@@ -6,12 +6,12 @@
 #include <mutex>
 #include <variant>
 
+#include "attach/rendezvous.hpp"
 #include "common/immortal.hpp"
 #include "driver/cuda/context.hpp"
 #include "preload/notices.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/handle.hpp"
-#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc::detail {
 namespace {

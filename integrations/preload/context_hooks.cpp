@@ -1,10 +1,10 @@
 // The calls that concern CUDA's own heap.
 
+#include "attach/rendezvous.hpp"
 #include "driver/cuda/context.hpp"
 #include "preload/driver_room.hpp"
 #include "preload/hooks.hpp"
 #include "relink/driver_call.hpp"
-#include "sharing/rendezvous.hpp"
 
 namespace detail = lanemalloc::detail;
 
@@ -14,7 +14,7 @@ namespace {
 template <class Reset>
 CUresult reset_by(Reset reset, CUdevice device) {
   detail::heap_table* table = detail::join_process();
-  if (table != nullptr) table->conclude(device);
+  if (table != nullptr) table->make_final_reports(device);
   const CUresult status = reset(device);
   if (status == CUDA_SUCCESS && table != nullptr) table->forget(device);
   return status;

@@ -1,8 +1,8 @@
 // Calls of the driver that the heap makes room for.
 #pragma once
 
+#include "attach/make_room.hpp"
 #include "relink/driver_call.hpp"
-#include "sharing/make_room.hpp"
 
 // As LANEMALLOC_DRIVER, but a call that fails for lack of memory is made again after a trim.
 #define LANEMALLOC_WITH_ROOM(name) ::lanemalloc::detail::making_room(LANEMALLOC_DRIVER(name))

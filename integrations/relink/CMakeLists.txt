@@ -1,3 +1,8 @@
+# The reader of PTX, which needs no CUDA.
+add_library(lanemalloc_ptx OBJECT EXCLUDE_FROM_ALL ptx.cpp)
+target_include_directories(lanemalloc_ptx PRIVATE ${PROJECT_SOURCE_DIR}/integrations)
+lanemalloc_hide_symbols(lanemalloc_ptx)
+
 if(NOT LANEMALLOC_HAS_CUDA)
   return()
 endif()
@@ -7,8 +12,8 @@ add_library(lanemalloc_relink STATIC
   handle.cpp
   link.cpp
   load_module.cpp
-  ptx.cpp
-  $<TARGET_OBJECTS:lanemalloc_sharing>)
+  $<TARGET_OBJECTS:lanemalloc_ptx>
+  $<TARGET_OBJECTS:lanemalloc_attach>)
 add_library(lanemalloc::relink ALIAS lanemalloc_relink)
 
 # From sm_90 on the allocator has cheaper instructions, which older PTX cannot hold.

@@ -4,13 +4,13 @@
 #include <lanemalloc/module.hpp>
 #include <string>
 
+#include "attach/rendezvous.hpp"
+#include "common/c_errors.hpp"
 #include "driver/cuda/context.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/handle.hpp"
 #include "relink/link.hpp"
 #include "relink/ptx.hpp"
-#include "runtime/c_errors.hpp"
-#include "sharing/rendezvous.hpp"
 
 namespace lanemalloc {
 namespace {

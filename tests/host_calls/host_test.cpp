@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "host_calls/device_arena.hpp"
 #include "host_calls/suite.hpp"
-#include "runtime/device_arena.hpp"
 #include "support/heaps.hpp"
 
 namespace lanemalloc::host_calls {

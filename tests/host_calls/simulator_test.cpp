@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/call_dispatcher.hpp"
-#include "simulator/platform.hpp"
-#include "simulator/scheduler.hpp"
+#include "host_calls/call_dispatcher.hpp"
+#include "support/simulator/platform.hpp"
+#include "support/simulator/scheduler.hpp"
 
 namespace lanemalloc::detail::rpc {
 namespace {

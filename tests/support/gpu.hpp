@@ -6,7 +6,7 @@
 
 #include <cstdlib>
 
-// tests/amd builds the GPU tests once more, for HIP.
+// tests/integrations/amd builds the GPU tests once more, for HIP.
 #ifdef LANEMALLOC_TEST_ON_AMD
 #include <lanemalloc/heap.hpp>
 #endif

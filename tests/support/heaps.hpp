@@ -6,13 +6,13 @@
 
 #include <cstddef>
 #include <cstdlib>
-#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/lanemalloc.hpp>
 #include <lanemalloc/link/protocol.hpp>
 #include <lanemalloc/platform/host.hpp>
 #include <string>
 
-#include "runtime/option_table.hpp"
+#include "heap/option_table.hpp"
 #include "support/eventually.hpp"
 #include "support/link_of.hpp"
 
@@ -75,11 +75,11 @@ class scripted_device {
 
   // Pairs with the host's release of the ledger.
   [[nodiscard]] std::size_t mapped() const {
-    return std::size_t{platform::load(&box_->figures.mapped_pages, detail::order::acquire)} *
+    return std::size_t{platform::load(&box_->host_side.mapped_pages, detail::order::acquire)} *
            detail::page_bytes;
   }
   [[nodiscard]] std::size_t ceiling() const {
-    return std::size_t{box_->figures.ceiling_pages} * detail::page_bytes;
+    return std::size_t{box_->host_side.ceiling_pages} * detail::page_bytes;
   }
 
   // Returns what is mapped afterwards.
@@ -107,7 +107,7 @@ class scripted_device {
   }
 
   // Relaxed: the flag carries no data.
-  void give_up() { platform::store(&box_->figures.gave_up, 1U, detail::order::relaxed); }
+  void give_up() { platform::store(&box_->host_side.gave_up, 1U, detail::order::relaxed); }
 
  private:
   using platform = detail::host_platform;

@@ -1,7 +1,7 @@
 // Finds a heap's link to the host. It is C++17, so that CUDA tests can use it.
 #pragma once
 
-#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/heap.hpp>
 #include <lanemalloc/link/protocol.hpp>
 

@@ -28,12 +28,12 @@ LANEMALLOC_INLINE u32 highest_bit(u64 word) { return static_cast<u32>(63 - __bui
 #endif
 
 template <class T>
-LANEMALLOC_INLINE constexpr T lesser(T a, T b) {
+LANEMALLOC_INLINE constexpr T min_of(T a, T b) {
   return b < a ? b : a;
 }
 
 template <class T>
-LANEMALLOC_INLINE constexpr T greater(T a, T b) {
+LANEMALLOC_INLINE constexpr T max_of(T a, T b) {
   return a < b ? b : a;
 }
 
@@ -93,7 +93,7 @@ LANEMALLOC_INLINE u32 select_bit(u64 word, u32 rank) {
 // The bits of `word` at which `length` set bits in a row begin. Needs 1 <= length <= 64.
 LANEMALLOC_INLINE constexpr u64 run_starts(u64 word, u32 length) {
   for (u32 proven = 1; proven < length;) {
-    const u32 step = lesser(proven, length - proven);
+    const u32 step = min_of(proven, length - proven);
     word &= word >> step;
     proven += step;
   }
@@ -101,12 +101,12 @@ LANEMALLOC_INLINE constexpr u64 run_starts(u64 word, u32 length) {
 }
 
 // Pseudo-random numbers, good enough to keep contenders apart.
-class dice {
+class rng {
  public:
-  LANEMALLOC_INLINE constexpr explicit dice(u32 seed) : state_(seed) {}
+  LANEMALLOC_INLINE constexpr explicit rng(u32 seed) : state_(seed) {}
 
   // A number in [0, bound), or 0 if `bound` is.
-  LANEMALLOC_INLINE constexpr u32 roll(u32 bound) {
+  LANEMALLOC_INLINE constexpr u32 below(u32 bound) {
     state_ = ((state_ ^ (state_ >> 15)) * 0x9e3779b1U) + 0x7f4a7c15U;
     return static_cast<u32>((u64{state_} * bound) >> 32);
   }

@@ -12,14 +12,14 @@ namespace lanemalloc::detail {
 
 // The value, with its origin hidden. The compiler otherwise computes everything that depends on it
 // ahead of the loops and calls that might need it, and holds that in registers.
-LANEMALLOC_INLINE u32 afresh(u32 value) {
+LANEMALLOC_INLINE u32 opaque(u32 value) {
 #ifdef LANEMALLOC_NVPTX
   asm volatile("" : "+r"(value));
 #endif
   return value;
 }
 
-LANEMALLOC_INLINE u64 afresh(u64 value) {
+LANEMALLOC_INLINE u64 opaque(u64 value) {
 #ifdef LANEMALLOC_NVPTX
   asm volatile("" : "+l"(value));
 #endif
@@ -28,18 +28,18 @@ LANEMALLOC_INLINE u64 afresh(u64 value) {
 
 // Has these objects live on the stack, and read again after every call and atomic operation.
 template <class First, class... Rest>
-LANEMALLOC_INLINE void keep_in_memory([[maybe_unused]] const First& first, const Rest&... rest) {
+LANEMALLOC_INLINE void force_to_stack([[maybe_unused]] const First& first, const Rest&... rest) {
 #ifdef LANEMALLOC_NVPTX
   asm volatile("" : : "l"(&first) : "memory");
 #endif
-  if constexpr (sizeof...(rest) != 0) keep_in_memory(rest...);
+  if constexpr (sizeof...(rest) != 0) force_to_stack(rest...);
 }
 
 // For a value of a common path, which is in memory only while a rare `call` runs.
 template <class T, class Call>
-LANEMALLOC_INLINE void stow_during(T& value, Call call) {
+LANEMALLOC_INLINE void spill_around(T& value, Call call) {
   T copy = value;
-  keep_in_memory(copy);
+  force_to_stack(copy);
   call();
   value = copy;
 }

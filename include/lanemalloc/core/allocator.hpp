@@ -5,21 +5,21 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
-#include <lanemalloc/core/attempt.hpp>
-#include <lanemalloc/core/block_bitmap.hpp>
-#include <lanemalloc/core/dealer.hpp>
-#include <lanemalloc/core/hand.hpp>
-#include <lanemalloc/core/layout.hpp>
-#include <lanemalloc/core/locality.hpp>
-#include <lanemalloc/core/pursuit.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/slabs/attempt.hpp>
+#include <lanemalloc/core/slabs/block_bitmap.hpp>
+#include <lanemalloc/core/slabs/locality.hpp>
+#include <lanemalloc/core/slabs/reservation.hpp>
+#include <lanemalloc/core/slabs/slab_dispenser.hpp>
+#include <lanemalloc/core/slow_path.hpp>
 #include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
 
 // Any set of active lanes may call it, and those that name the same heap work together.
-// `OffersInUse` is a power of two, which tests make small so that the dealer's rings wrap.
-template <class Platform, class Source, u32 OffersInUse = offers_per_class>
+// `RingSlots` is a power of two, which tests make small so that the dealer's rings wrap.
+template <class Platform, class Source, u32 RingSlots = ring_slots_per_class>
 class allocator {
  public:
   // The failure of an optional request is not reported: its caller can do without.
@@ -41,52 +41,53 @@ class allocator {
       if (first.end == attempt_end::all_served || !lanes.any(first.block == nullptr)) {
         return first.block;
       }
-      bytes = afresh(static_cast<u32>(bytes));
+      bytes = opaque(static_cast<u32>(bytes));
     }
     return go_on(heap, lanes, bytes, first, is_optional);
   }
 
  private:
-  using dealer_type = dealer<Platform, Source, OffersInUse>;
+  using dispenser_type = slab_dispenser<Platform, Source, RingSlots>;
   using one_lane = solo<Platform>;
 
   // Every class up to here has slabs.
   static constexpr u32 largest_common_bytes = page_bytes / 16 * 15;
 
   LANEMALLOC_INLINE static size_class class_for(u32 bytes) {
-    return size_class::of(afresh(greater(bytes, 1U)));
+    return size_class::of(opaque(max_of(bytes, 1U)));
   }
 
   // A lone lane has little to do and only latency to lose, so this much is inlined for it.
   LANEMALLOC_INLINE static void* allocate_alone(heap_handle heap, u32 bytes, bool is_optional) {
     const auto lane = wave<one_lane>::active();
     const size_class of = class_for(bytes);
-    const hand<one_lane> held =
-        dealer_type::deal(heap.unchecked_map(), lane, of, own_locality<Platform>(), false);
+    const reservation<one_lane> held =
+        dispenser_type::reserve(heap.unchecked_map(), lane, of, own_locality<Platform>(), false);
     u32 clashes = 0;
-    if (held.has_new_credit()) {
+    if (held.is_in_new_slab()) {
       clashes = block_bitmap<one_lane>(held.map).claim_new(held);
       if (clashes == 0) return held.block(of);
     }
-    const attempt first = play_out_alone(held, clashes);
+    const attempt first = complete_alone(held, clashes);
     if (first.block != nullptr) return first.block;
-    return go_on(heap, lane.whole(), afresh(bytes), first, is_optional);
+    return go_on(heap, lane.whole(), opaque(bytes), first, is_optional);
   }
 
-  LANEMALLOC_OUTLINE static attempt play_out_alone(hand<one_lane> held, u32 clashes) {
-    return play_out<dealer_type>(held, clashes);
+  LANEMALLOC_OUTLINE static attempt complete_alone(reservation<one_lane> held, u32 clashes) {
+    return complete_slowly<dispenser_type>(held, clashes);
   }
 
   template <class Lanes>
   LANEMALLOC_OUTLINE static attempt try_together(heap_map map, wave<Lanes> lanes, size_class of) {
-    return play<dealer_type>(dealer_type::deal(map, lanes, of, own_locality<Platform>(), false));
+    return complete<dispenser_type>(
+        dispenser_type::reserve(map, lanes, of, own_locality<Platform>(), false));
   }
 
   // Lanes that have their blocks come along, or they would stay apart for the rest of the kernel.
   LANEMALLOC_INLINE static void* go_on(heap_handle heap, wave<Platform> lanes, u64 bytes,
                                        attempt last, bool is_optional) {
     const auto work = [&] {
-      last.block = pursuit<Platform, Source, OffersInUse>::run(heap, lanes, bytes, last.block,
+      last.block = slow_path<Platform, Source, RingSlots>::run(heap, lanes, bytes, last.block,
                                                                last.is_shortage(), is_optional);
     };
     if constexpr (Platform::may_run_in_lockstep) {

@@ -6,21 +6,21 @@
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/allocator.hpp>
-#include <lanemalloc/core/block_place.hpp>
-#include <lanemalloc/core/bulk.hpp>
-#include <lanemalloc/core/guard.hpp>
-#include <lanemalloc/core/layout.hpp>
-#include <lanemalloc/core/mistake_log.hpp>
-#include <lanemalloc/core/releaser.hpp>
-#include <lanemalloc/core/report.hpp>
+#include <lanemalloc/core/deallocator.hpp>
+#include <lanemalloc/core/debug/error_recorder.hpp>
+#include <lanemalloc/core/debug/guard.hpp>
+#include <lanemalloc/core/debug/trailer.hpp>
+#include <lanemalloc/core/layout/block_place.hpp>
+#include <lanemalloc/core/layout/bulk.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/layout/report.hpp>
+#include <lanemalloc/core/pages/run_pool.hpp>
 #include <lanemalloc/core/request.hpp>
-#include <lanemalloc/core/run_pool.hpp>
-#include <lanemalloc/core/seal.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
 
-template <class Platform, class Source, u32 OffersInUse = offers_per_class>
+template <class Platform, class Source, u32 RingSlots = ring_slots_per_class>
 class malloc_family {
  public:
   LANEMALLOC_INLINE explicit malloc_family(void* handle) : heap_(handle) {}
@@ -30,36 +30,37 @@ class malloc_family {
   }
 
   LANEMALLOC_INLINE void free(void* block) const {
-    releaser<Platform, Source, OffersInUse>::deallocate(heap_, block);
+    deallocator<Platform, Source, RingSlots>::deallocate(heap_, block);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE void* calloc(u64 count, u64 each) const {
     const bool overflows =
         (count | each) >> 32 != 0 && each != 0 && count > impossible_bytes / each;
-    if (overflows) return reject(mistake_kind::size_overflow, each, count);
+    if (overflows) return reject(heap_error_kind::size_overflow, each, count);
     const u64 bytes = count * each;
     void* const block = malloc(bytes);
     fill_blocks(wave<Platform>::active(map().key()), block, nullptr, block == nullptr ? 0 : bytes);
-    return sealed(block, bytes);
+    return with_trailer(block, bytes);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE void* aligned_alloc(u64 alignment, u64 bytes) const {
-    if (!is_power_of_two(alignment)) return reject(mistake_kind::bad_alignment, bytes, alignment);
-    const bool is_possible = greater(alignment, bytes) <= largest;
+    if (!is_power_of_two(alignment))
+      return reject(heap_error_kind::bad_alignment, bytes, alignment);
+    const bool is_possible = max_of(alignment, bytes) <= largest;
     // It is the size with the padding, which malloc adds, that has to be a multiple.
     const u64 padding = heap_.is_checked() ? guard_bytes : 0;
-    const u64 kept = round_up(greater(bytes, u64{1}) + padding, lesser(alignment, u64{page_bytes}));
+    const u64 kept = round_up(max_of(bytes, u64{1}) + padding, min_of(alignment, u64{page_bytes}));
     // Beyond a page, take enough pages to hold an aligned run, and return those around it.
     const u64 slack = alignment > page_bytes ? alignment - page_bytes : 0;
     auto* block = static_cast<unsigned char*>(
-        malloc(is_possible ? kept + slack - padding : greater(alignment, bytes)));
+        malloc(is_possible ? kept + slack - padding : max_of(alignment, bytes)));
     if (slack != 0 && block != nullptr) {
       const u64 skipped = (0 - reinterpret_cast<u64>(block)) & (alignment - 1);
       runs().narrow(whole_pages(map().offset_of(block)), whole_pages(kept + slack),
                     whole_pages(skipped), whole_pages(kept));
       block += skipped;
     }
-    return sealed(block, bytes);
+    return with_trailer(block, bytes);
   }
 
   // In a checked heap a block always moves if it can, which exposes pointers to the old one.
@@ -77,7 +78,7 @@ class malloc_family {
     // A search that fails has taken back the idle slabs, which may be all that a run had in its
     // way.
     bool is_last = !may_resize || !place.is_run() || can_stay;
-    keep_in_memory(block, bytes, place, held, is_last);
+    force_to_stack(block, bytes, place, held, is_last);
     LANEMALLOC_NO_UNROLL
     for (;; is_last = true) {
       if (may_resize && resize_in_place(place, held, request::for_bytes(bytes))) return block;
@@ -85,10 +86,10 @@ class malloc_family {
       if (moved != nullptr || is_last) break;
     }
     fill_blocks(wave<Platform>::active(map().key()), moved, block,
-                moved == nullptr ? 0 : lesser(held, bytes));
+                moved == nullptr ? 0 : min_of(held, bytes));
     if (moved == nullptr) return can_stay ? block : nullptr;
     free(block);
-    return sealed(moved, bytes);
+    return with_trailer(moved, bytes);
   }
 
   // Zero for anything but a live block. In a checked heap it is what was asked for.
@@ -97,21 +98,22 @@ class malloc_family {
   }
 
  private:
-  using core = allocator<Platform, Source, OffersInUse>;
+  using core = allocator<Platform, Source, RingSlots>;
 
   static constexpr u64 largest = u64{max_pages} * page_bytes;
 
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const { return heap_.map(); }
 
-  [[nodiscard]] LANEMALLOC_INLINE void* reject(mistake_kind kind, u64 bytes, u64 argument) const {
-    mistake_log<Platform, Source>::reject(map(), kind, bytes, argument);
+  [[nodiscard]] LANEMALLOC_INLINE void* reject(heap_error_kind kind, u64 bytes,
+                                               u64 argument) const {
+    error_recorder<Platform, Source>::reject(map(), kind, bytes, argument);
     return nullptr;
   }
 
   // For a new block that has been narrowed, or filled: that goes in whole chunks, over the canary.
-  [[nodiscard]] LANEMALLOC_INLINE void* sealed(void* block, u64 bytes) const {
+  [[nodiscard]] LANEMALLOC_INLINE void* with_trailer(void* block, u64 bytes) const {
     if (heap_.is_checked() && block != nullptr) {
-      guard<Platform, Source>::seal_block(map(), block, greater(bytes, u64{1}));
+      guard<Platform, Source>::write_trailer(map(), block, max_of(bytes, u64{1}));
     }
     return block;
   }

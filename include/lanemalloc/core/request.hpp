@@ -4,8 +4,8 @@
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/size_class.hpp>
-#include <lanemalloc/core/layout.hpp>
-#include <lanemalloc/core/verdict.hpp>
+#include <lanemalloc/core/layout/growth_result.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
 
 namespace lanemalloc::detail {
 
@@ -23,7 +23,7 @@ class request {
   // Nothing, if no heap could hold that much.
   LANEMALLOC_INLINE static request for_bytes(u64 bytes) {
     if (bytes <= size_class::max_bytes) {
-      const size_class of = size_class::of(greater(static_cast<u32>(bytes), 1U));
+      const size_class of = size_class::of(max_of(static_cast<u32>(bytes), 1U));
       if (of.has_slabs()) return for_block(of);
     }
     if (bytes > u64{max_pages} * page_bytes) return {};
@@ -63,15 +63,15 @@ class request {
   // first pass may have begun before this request did. Other waves may keep making new offers to
   // reclaim, so enough refusals of any kind are final too.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_refused() const {
-    return strikes() == max_strikes;
+    return refusals() == max_refusals;
   }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr request after(verdict outcome) const {
+  [[nodiscard]] LANEMALLOC_INLINE constexpr request after(growth_result outcome) const {
     u32 more = 0;
-    if (outcome.refuses(pages())) more = outcome.reclaimed ? 1 : (max_strikes + 1) / 2;
-    return request(word_ + (lesser(more, max_strikes - strikes()) << strikes_shift) +
+    if (outcome.refuses(pages())) more = outcome.reclaimed ? 1 : (max_refusals + 1) / 2;
+    return request(word_ + (min_of(more, max_refusals - refusals()) << refusals_shift) +
                    (insists() ? 0 : 1U << shortages_shift));
   }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool was_refused() const { return strikes() != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool was_refused() const { return refusals() != 0; }
 
   // A last resort for a refused block, with no further right to relief.
   [[nodiscard]] LANEMALLOC_INLINE constexpr request in_class(size_class larger) const {
@@ -85,8 +85,8 @@ class request {
 
  private:
   static constexpr u32 shortages_shift = 24;
-  static constexpr u32 strikes_shift = 26;
-  static constexpr u32 max_strikes = 15;
+  static constexpr u32 refusals_shift = 26;
+  static constexpr u32 max_refusals = 15;
   static constexpr u32 block_flag = 1U << 30;
   static constexpr u32 run_flag = 1U << 31;
   static_assert(max_pages < 1U << shortages_shift);
@@ -96,8 +96,8 @@ class request {
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 value() const {
     return word_ % (1U << shortages_shift);
   }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 strikes() const {
-    return (word_ >> strikes_shift) & max_strikes;
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 refusals() const {
+    return (word_ >> refusals_shift) & max_refusals;
   }
 
   u32 word_ = 0;

@@ -3,8 +3,8 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
-#include <lanemalloc/core/page_source.hpp>
-#include <lanemalloc/core/report.hpp>
+#include <lanemalloc/core/layout/page_source.hpp>
+#include <lanemalloc/core/layout/report.hpp>
 #include <lanemalloc/link/protocol.hpp>
 #include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
@@ -20,7 +20,7 @@ class host_source {
  public:
   LANEMALLOC_INLINE explicit host_source(void* state) : link_(static_cast<link_state*>(state)) {}
 
-  [[nodiscard]] LANEMALLOC_INLINE supply request(u32 least_pages, u32 wanted_pages) const {
+  [[nodiscard]] LANEMALLOC_INLINE growth_reply request(u32 least_pages, u32 wanted_pages) const {
     // The ledger may still offer pages that the host is about to unmap.
     if (!await_release()) return {0, ceiling_pages(), true};
     const bool is_answered = !is_worth_asking(least_pages) ||
@@ -47,11 +47,11 @@ class host_source {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool owes_answer() const {
-    return !is_stuck(figures()) && !has_caught_up();
+    return !is_stuck(host_side()) && !has_caught_up();
   }
 
   LANEMALLOC_INLINE void publish(const exhaustion& now) const {
-    exhaustion& posted = link_->box->notices.failures;
+    exhaustion& posted = link_->box->log.failures;
     Platform::store(&posted.largest_bytes, now.largest_bytes, order::relaxed, scope::system);
     Platform::store(&posted.live_bytes, now.live_bytes, order::relaxed, scope::system);
     // Pairs with the host's acquire of the count.
@@ -70,9 +70,9 @@ class host_source {
     if (link_->on_failure == failure_policy::trap) Platform::trap();
   }
 
-  LANEMALLOC_INLINE void describe(const mistake& made, u32 ordinal,
+  LANEMALLOC_INLINE void describe(const heap_error& made, u32 ordinal,
                                   const thread_identity& by) const {
-    mistake_record& record = link_->box->notices.mistakes[static_cast<u32>(made.kind)][ordinal];
+    error_record& record = link_->box->log.errors[static_cast<u32>(made.kind)][ordinal];
     record.by = by;
     record.made = made;
     // Pairs with the host's acquire of the record.
@@ -81,38 +81,38 @@ class host_source {
 
  private:
   // Relaxed: the flag carries no data.
-  LANEMALLOC_INLINE static bool is_stuck(const ledger& of) {
+  LANEMALLOC_INLINE static bool is_stuck(const host_state& of) {
     return Platform::load(&of.is_serving, order::relaxed, scope::system) == 0;
   }
 
   // Lasts until the host says that it is stuck.
   class host_wait {
    public:
-    LANEMALLOC_INLINE explicit host_wait(ledger& figures) : figures_(&figures) {}
+    LANEMALLOC_INLINE explicit host_wait(host_state& host_side) : host_(&host_side) {}
 
     LANEMALLOC_INLINE bool pause() {
       pace_.pause();
-      if (!is_stuck(*figures_)) return true;
-      Platform::store(&figures_->gave_up, 1U, order::relaxed, scope::system);
+      if (!is_stuck(*host_)) return true;
+      Platform::store(&host_->gave_up, 1U, order::relaxed, scope::system);
       return false;
     }
 
    private:
-    ledger* figures_;
+    host_state* host_;
     pacer<Platform> pace_{8000};
   };
 
-  [[nodiscard]] LANEMALLOC_INLINE ledger& figures() const { return link_->box->figures; }
+  [[nodiscard]] LANEMALLOC_INLINE host_state& host_side() const { return link_->box->host_side; }
   [[nodiscard]] LANEMALLOC_INLINE rpc::client<solo<Platform>> port() const {
     return {rpc::channel(link_->box->channel, link_port_count), link_->port_locks};
   }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 mapped_pages() const {
     // Pairs with the host's release after it has mapped them.
-    return Platform::load(&figures().mapped_pages, order::acquire, scope::system);
+    return Platform::load(&host_side().mapped_pages, order::acquire, scope::system);
   }
   [[nodiscard]] LANEMALLOC_INLINE u32 ceiling_pages() const {
-    return Platform::load(&figures().ceiling_pages, order::relaxed, scope::system);
+    return Platform::load(&host_side().ceiling_pages, order::relaxed, scope::system);
   }
   [[nodiscard]] LANEMALLOC_INLINE bool is_worth_asking(u32 pages) const {
     return pages > mapped_pages() && pages <= ceiling_pages();
@@ -122,13 +122,13 @@ class host_source {
   template <class Message>
   [[nodiscard]] LANEMALLOC_INLINE bool call(link_opcode opcode, Message message) const {
     return port().call(wave<solo<Platform>>::active(), static_cast<u32>(opcode), message,
-                       host_wait(figures())) != rpc::status::timed_out;
+                       host_wait(host_side())) != rpc::status::timed_out;
   }
 
   // False if a release is still unanswered, and the host is stuck.
   [[nodiscard]] LANEMALLOC_INLINE bool await_release() const {
     if (!link_->is_release_pending) return true;
-    for (host_wait wait(figures()); !has_caught_up();) {
+    for (host_wait wait(host_side()); !has_caught_up();) {
       if (!wait.pause()) return false;
     }
     link_->is_release_pending = false;

@@ -5,9 +5,9 @@
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
-#include <lanemalloc/core/layout.hpp>
-#include <lanemalloc/core/page_source.hpp>
-#include <lanemalloc/core/report.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/layout/page_source.hpp>
+#include <lanemalloc/core/layout/report.hpp>
 #include <lanemalloc/platform/thread_identity.hpp>
 #include <lanemalloc/rpc/channel.hpp>
 
@@ -16,7 +16,7 @@ namespace lanemalloc::detail {
 constexpr u32 link_port_count = 4;
 
 // The device reads this with no round trip. All access is atomic, at system scope.
-struct alignas(line_bytes) ledger {
+struct alignas(line_bytes) host_state {
   // Pages below this are mapped, with their metadata. The host raises it with a release, once the
   // memory is accessible, and lowers it only for a `release`.
   u32 mapped_pages;
@@ -30,23 +30,23 @@ struct alignas(line_bytes) ledger {
 };
 
 // The device writes a record once, and then sets `is_ready` with a release.
-struct mistake_record {
-  mistake made;
+struct error_record {
+  heap_error made;
   thread_identity by;
   u32 is_ready;
 };
 
 // The device writes these, and the host reads them even after a kernel has faulted.
-struct alignas(line_bytes) noticeboard {
+struct alignas(line_bytes) error_log {
   // All access is atomic. The count is stored last, with a release.
   exhaustion failures;
-  mistake_record mistakes[mistake_kind_count][described_per_kind];
+  error_record errors[heap_error_kind_count][described_per_kind];
 };
 
 struct mailbox {
-  ledger figures;
-  noticeboard notices;
-  u64 errand_result;  // from a kernel that the host has launched itself
+  host_state host_side;
+  error_log log;
+  u64 maintenance_result;  // from a kernel that the host has launched itself
   alignas(64) unsigned char channel[rpc::channel::bytes(link_port_count)];
 };
 

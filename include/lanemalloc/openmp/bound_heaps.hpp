@@ -4,7 +4,7 @@
 #include <lanemalloc/openmp/binding.h>
 
 #include <lanemalloc/base/config.hpp>
-#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/heap_ref.hpp>
 #include <lanemalloc/platform/native.hpp>
 

@@ -92,7 +92,7 @@ LANEMALLOC_OUTLINE void* reallocate(void* block, usize bytes) {
   // It was not made in a scope, so it must not end with one.
   void* const moved = is_bound() ? heaps().per_device().malloc(bytes) : foreign_block(16, bytes);
   if (moved == nullptr) return nullptr;
-  __builtin_memcpy(moved, block, lesser(bytes, foreign_size(block)));
+  __builtin_memcpy(moved, block, min_of(bytes, foreign_size(block)));
   foreign_release(block);
   return moved;
 }
@@ -122,7 +122,7 @@ void* openmp_reallocate(void* block, usize bytes, usize allocator, usize old_all
                           old_allocator);
   }
   void* const moved = openmp_allocate(bytes, allocator);
-  if (moved != nullptr) __builtin_memcpy(moved, block, lesser(bytes, usable_size(block)));
+  if (moved != nullptr) __builtin_memcpy(moved, block, min_of(bytes, usable_size(block)));
   if (moved != nullptr || bytes == 0) release(block);
   return moved;
 }
@@ -138,26 +138,26 @@ void* openmp_reallocate(void* block, usize bytes, usize allocator, usize old_all
                  visibility("hidden"))) attributes result as_##symbol parameters asm(#symbol); \
   result as_##symbol parameters { return call; }
 // The program's own definition, or the runtime's, takes the place of one of these.
-#define LANEMALLOC_OFFER(...) LANEMALLOC_DEFINE(__attribute__((weak)), __VA_ARGS__)
+#define LANEMALLOC_PROVIDE(...) LANEMALLOC_DEFINE(__attribute__((weak)), __VA_ARGS__)
 
 // On AMD's GPUs the runtime has a weak `malloc` and `free`, which must lose.
 LANEMALLOC_DEFINE(, void*, malloc, (usize bytes), allocate(bytes))
 LANEMALLOC_DEFINE(, void, free, (void* block), release(block))
-LANEMALLOC_OFFER(void*, realloc, (void* block, usize bytes), reallocate(block, bytes))
-LANEMALLOC_OMP_COMMON_FUNCTIONS(LANEMALLOC_OFFER)
+LANEMALLOC_PROVIDE(void*, realloc, (void* block, usize bytes), reallocate(block, bytes))
+LANEMALLOC_OMP_COMMON_FUNCTIONS(LANEMALLOC_PROVIDE)
 
-LANEMALLOC_OFFER(void*, omp_alloc, (usize bytes, usize allocator),
-                 openmp_allocate(bytes, allocator))
-LANEMALLOC_OFFER(void, omp_free, (void* block, usize allocator), openmp_release(block, allocator))
+LANEMALLOC_PROVIDE(void*, omp_alloc, (usize bytes, usize allocator),
+                   openmp_allocate(bytes, allocator))
+LANEMALLOC_PROVIDE(void, omp_free, (void* block, usize allocator), openmp_release(block, allocator))
 #ifdef LANEMALLOC_OMP_GPU
 __attribute__((weak)) extern const char nothrow asm("_ZSt7nothrow") = 0;
 // libstdc++'s vectors call these to throw, and a GPU has no C++ runtime.
-LANEMALLOC_OFFER(void, _ZSt17__throw_bad_allocv, (), __builtin_trap())
-LANEMALLOC_OFFER(void, _ZSt28__throw_bad_array_new_lengthv, (), __builtin_trap())
-LANEMALLOC_OFFER(void, _ZSt20__throw_length_errorPKc, (const char*), __builtin_trap())
+LANEMALLOC_PROVIDE(void, _ZSt17__throw_bad_allocv, (), __builtin_trap())
+LANEMALLOC_PROVIDE(void, _ZSt28__throw_bad_array_new_lengthv, (), __builtin_trap())
+LANEMALLOC_PROVIDE(void, _ZSt20__throw_length_errorPKc, (const char*), __builtin_trap())
 #else
-LANEMALLOC_OFFER(void*, omp_realloc, (void* block, usize bytes, usize to, usize from),
-                 openmp_reallocate(block, bytes, to, from))
+LANEMALLOC_PROVIDE(void*, omp_realloc, (void* block, usize bytes, usize to, usize from),
+                   openmp_reallocate(block, bytes, to, from))
 #endif
 
 }  // namespace lanemalloc::detail

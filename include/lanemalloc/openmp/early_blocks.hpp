@@ -13,10 +13,10 @@ namespace lanemalloc::detail {
 class early_blocks {
  public:
   [[nodiscard]] LANEMALLOC_INLINE void* allocate(usize alignment, usize bytes) {
-    if (!is_power_of_two(alignment) || greater(alignment, bytes) > capacity) return nullptr;
+    if (!is_power_of_two(alignment) || max_of(alignment, bytes) > capacity) return nullptr;
     // The step before a block holds its size.
-    const u64 step = greater(u64{alignment}, least_alignment);
-    const u64 span = step + round_up(greater(u64{bytes}, u64{1}), least_alignment);
+    const u64 step = max_of(u64{alignment}, least_alignment);
+    const u64 span = step + round_up(max_of(u64{bytes}, u64{1}), least_alignment);
     // Relaxed: each caller gets memory that nobody else has touched.
     const u64 start = native_platform::fetch_add(&used_, span, order::relaxed);
     if (start + span > capacity) return nullptr;

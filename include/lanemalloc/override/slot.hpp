@@ -1,7 +1,7 @@
 // How a translation unit asks the host to hand it the heap.
 #pragma once
 
-#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
 
 namespace lanemalloc::detail {
 

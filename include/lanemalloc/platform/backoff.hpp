@@ -17,7 +17,7 @@ class pacer {
 
   LANEMALLOC_INLINE void pause() {
     Platform::pause(next_ns_);
-    next_ns_ = lesser(next_ns_ + (next_ns_ / 4), longest_ns_);
+    next_ns_ = min_of(next_ns_ + (next_ns_ / 4), longest_ns_);
   }
 
  private:

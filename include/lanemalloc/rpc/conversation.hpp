@@ -155,7 +155,7 @@ class conversation {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 room_for(u64 bytes) const {
-    return static_cast<u32>(lesser(bytes, u64{packet_bytes - cursor_}));
+    return static_cast<u32>(min_of(bytes, u64{packet_bytes - cursor_}));
   }
 
   LANEMALLOC_INLINE static void copy(unsigned char* to, const unsigned char* from, u32 count) {

@@ -5,7 +5,7 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/rpc/call_protocol.hpp>
-#include <lanemalloc/rpc/vigil.hpp>
+#include <lanemalloc/rpc/watchdog.hpp>
 
 namespace lanemalloc::detail::rpc {
 
@@ -24,11 +24,11 @@ class port_lease {
     // Pairs with the release in publish_post().
     ticket_ = Platform::fetch_add(&state_->tickets_drawn, u64{1}, order::acquire) + 1;
     u32 index = Platform::locality() % ports.port_count();
-    dice next(Platform::entropy());
-    vigil<Platform> wait(state_, longest_pause_for_port_ns);
+    rng next(Platform::entropy());
+    watchdog<Platform> wait(state_, longest_pause_for_port_ns);
     while (!try_lock(ports, index)) {
       if (!wait.pause()) return nullptr;
-      index = next.roll(ports.port_count());
+      index = next.below(ports.port_count());
     }
     return ports.at(index);
   }
@@ -49,7 +49,7 @@ class port_lease {
 
   // Whether the device owns the port again.
   LANEMALLOC_INLINE bool await_reply() {
-    vigil<Platform> wait(state_, longest_pause_for_reply_ns);
+    watchdog<Platform> wait(state_, longest_pause_for_reply_ns);
     while (!has_come()) {
       if (!wait.pause()) return false;
     }

@@ -30,7 +30,7 @@ LANEMALLOC_INLINE void write_failure(failure_record& record, u64 bytes, const ch
   constexpr u64 room = sizeof record.site - 1;
   u64 length = 0;
   while (site[length] != '\0') ++length;
-  const u64 skipped = length - lesser(length, room);
+  const u64 skipped = length - min_of(length, room);
   LANEMALLOC_NO_UNROLL
   for (u64 at = skipped; at < length; ++at) record.site[at - skipped] = site[at];
   record.thread = platform::identity();
@@ -94,7 +94,7 @@ void* lanemalloc_mlir_reallocate_aligned(void* block, u64 bytes, u64 alignment, 
   void* const moved = lanemalloc_mlir_allocate_aligned(bytes, alignment, site);
   __builtin_memcpy(__builtin_assume_aligned(moved, min_alignment),
                    __builtin_assume_aligned(block, min_alignment),
-                   lesser(u64{heap().usable_size(block)}, bytes));
+                   min_of(u64{heap().usable_size(block)}, bytes));
   lanemalloc_mlir_free(block);
   return moved;
 }

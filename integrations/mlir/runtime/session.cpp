@@ -7,9 +7,9 @@
 #include <cstdlib>
 
 #include "common/error_text.hpp"
+#include "diagnostics/messages.hpp"
+#include "host_calls/builtin_calls.hpp"
 #include "mlir/device/protocol.hpp"
-#include "runtime/builtin_calls.hpp"
-#include "runtime/messages.hpp"
 
 namespace lanemalloc::detail::mlir_support {
 namespace {
@@ -65,12 +65,12 @@ void session::launch(const gpu_kernel& kernel, const grid_shape& grid, unsigned 
   gpu_module& module = *kernel.module;
   if (!module.code) {
     module.code = device().load(module.binary);
-    hand_heap_to(*module.code);
+    attach_heap_to(*module.code);
   }
   module.code->launch(kernel.name, grid, shared_bytes, arguments);
 }
 
-void session::hand_heap_to(loaded_code& code) {
+void session::attach_heap_to(loaded_code& code) {
   const std::optional<device_address> variable = code.find_variable(state_name);
   if (!variable) return;
   if (!heap_) {
@@ -123,7 +123,7 @@ void session::free(void* memory) {
 void session::stop(const std::string& message) noexcept {
   const std::string fault = device_ ? device_->finish() : "";
   std::fflush(stdout);
-  if (heap_) conclude(*heap_);
+  if (heap_) make_final_reports(*heap_);
   const auto* failure = static_cast<const failure_record*>(failure_.host);
   // Pairs with the release in device/allocator.cpp.
   if (failure != nullptr &&

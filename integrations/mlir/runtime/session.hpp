@@ -71,7 +71,7 @@ class session {
   session() = default;
 
   [[nodiscard]] bool is_on_device(const void* address) const;
-  void hand_heap_to(loaded_code& code);
+  void attach_heap_to(loaded_code& code);
   [[noreturn]] void stop(const std::string& message) noexcept;
 
   std::mutex mutex_;

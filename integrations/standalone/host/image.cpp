@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <lanemalloc/core/layout.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
 #include <stdexcept>
 #include <string_view>
 

@@ -15,8 +15,8 @@
 #include <stdexcept>
 #include <thread>
 
-#include "runtime/builtin_calls.hpp"
-#include "runtime/device_arena.hpp"
+#include "host_calls/builtin_calls.hpp"
+#include "host_calls/device_arena.hpp"
 #include "standalone/host/image.hpp"
 #include "standalone/host/program_output.hpp"
 #include "standalone/runtime/protocol.hpp"
@@ -144,7 +144,7 @@ class process {
     if (!state.is_running && state.fault.empty()) return;
 
     // The heap's report may well explain the failure.
-    conclude(heap_);
+    make_final_reports(heap_);
     // What other threads do after an exit does not count.
     if (status() != no_status) end_process({.aborts = false, .status = status()});
     output_.close();

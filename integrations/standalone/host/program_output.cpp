@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "runtime/builtin_calls.hpp"
+#include "host_calls/builtin_calls.hpp"
 #include "standalone/host/formatter.hpp"
 
 namespace lanemalloc::detail::standalone {

@@ -110,7 +110,7 @@ LANEMALLOC_OUTLINE int print(text_target target, char* buffer, size_t capacity, 
   while (talk.lanes().any(walk.send_next(talk))) {
   }
   const int length = receive_length(talk);
-  const size_t kept = capacity == 0 || length < 0 ? 0 : lesser<size_t>(length, capacity - 1);
+  const size_t kept = capacity == 0 || length < 0 ? 0 : min_of<size_t>(length, capacity - 1);
   talk.receive(buffer, kept);
   if (capacity != 0) buffer[kept] = '\0';
   return length;

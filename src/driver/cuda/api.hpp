@@ -1,5 +1,5 @@
 // The part of CUDA's driver API that lanemalloc uses, declared here so that building needs no
-// toolkit and running needs no driver. tests/runtime/cuda_declarations_test.cpp holds it to cuda.h.
+// toolkit and running needs no driver. tests/driver/cuda_declarations_test.cpp holds it to cuda.h.
 #pragma once
 
 #include <array>

@@ -1,5 +1,5 @@
 // The part of the HSA runtime's API that lanemalloc uses, declared here so that building needs no
-// ROCm and running needs no runtime. tests/hsa/declarations.cpp holds it to ROCr's headers.
+// ROCm and running needs no runtime. tests/driver/hsa/declarations.cpp holds it to ROCr's headers.
 #pragma once
 
 #include <array>

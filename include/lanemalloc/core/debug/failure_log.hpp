@@ -1,0 +1,118 @@
+// Counts the requests that fail, and gets the figures to the host before their callers see NULL.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/layout/page_state.hpp>
+#include <lanemalloc/core/layout/report.hpp>
+#include <lanemalloc/core/pages/page_set.hpp>
+#include <lanemalloc/platform/backoff.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+#include <lanemalloc/platform/wave.hpp>
+
+namespace lanemalloc::detail {
+
+// A caller that gets NULL is likely to fault on it, and then the device's memory can no longer be
+// read. The host's memory takes no atomic additions, so one wave at a time copies the totals there,
+// for itself and for those that fail meanwhile.
+template <class Platform, class Source>
+class failure_log {
+ public:
+  LANEMALLOC_INLINE explicit failure_log(heap_map map) : map_(map) {}
+
+  // `bytes` is zero in a lane that has not failed.
+  LANEMALLOC_INLINE void note(wave<Platform> lanes, u64 bytes) const {
+    const u64 count = count_bits(lanes.ballot(bytes != 0));
+    if (count == 0) return;
+    if (bytes > read(&tally().largest_bytes)) {
+      Platform::fetch_max(&tally().largest_bytes, bytes, order::relaxed);
+    }
+    lanes.sync();
+    bool publishes = false;
+    force_to_stack(*this, lanes, publishes);
+    if (lanes.leads()) {
+      Platform::fetch_add(&map_.header()->failed_requests, count, order::relaxed);
+      // Passes these figures on to the publisher, and the publisher's stores to the next one.
+      publishes = Platform::fetch_add(&tally().unpublished, 1U, order::acq_rel) == 0;
+    }
+    lanes.sync();
+    if (lanes.any(publishes && !is_published())) {
+      const u64 live = estimate_live_bytes(map_, lanes);
+      if (publishes) Platform::store(&tally().live_bytes, live, order::relaxed);
+    }
+    if (lanes.leads()) see_published(map_, publishes);
+    lanes.sync();
+  }
+
+ private:
+  // A heap of more pages than this is sampled, so that NULL comes quickly in one of any size.
+  static constexpr u32 most_samples = 4096;
+  // Failures can go on for ever. Those that the publisher leaves go out with the next.
+  static constexpr u32 most_turns = 1024;
+
+  [[nodiscard]] LANEMALLOC_INLINE failure_tally& tally() const { return map_.header()->failures; }
+  [[nodiscard]] LANEMALLOC_INLINE Source source() const {
+    return Source(map_.header()->source_state);
+  }
+  LANEMALLOC_INLINE static u64 read(const u64* word) {
+    return Platform::load(word, order::relaxed);
+  }
+
+  // Pairs with the release in publish().
+  [[nodiscard]] LANEMALLOC_INLINE bool is_published() const {
+    return Platform::load(&tally().is_published, order::acquire) != 0;
+  }
+
+  LANEMALLOC_OUTLINE static void see_published(heap_map map, bool publishes) {
+    const failure_log log(map);
+    if (publishes) log.publish();
+    // The publisher is running, so this ends early unless it has been descheduled.
+    for (backoff<Platform> wait(100'000'000, 16'000); !log.is_published() && wait.pause();) {
+    }
+    log.source().after_failure(true);
+  }
+
+  LANEMALLOC_INLINE void publish() const {
+    LANEMALLOC_NO_UNROLL
+    for (u32 turn = 0; turn < most_turns; ++turn) {
+      const u32 covered = Platform::load(&tally().unpublished, order::acquire);
+      source().publish({read(&map_.header()->failed_requests), read(&tally().largest_bytes),
+                        read(&tally().live_bytes)});
+      if (turn == 0) Platform::store(&tally().is_published, 1U, order::release);
+      if (Platform::fetch_add(&tally().unpublished, 0 - covered, order::acq_rel) == covered) return;
+    }
+    Platform::exchange(&tally().unpublished, 0U, order::acq_rel);
+  }
+
+  // The pages in use, less the room in their slabs.
+  [[nodiscard]] LANEMALLOC_OUTLINE static u64 estimate_live_bytes(heap_map map,
+                                                                  wave<Platform> lanes) {
+    // Pairs with the release in backing::adopt().
+    const u32 top = lanes.from_leader(Platform::load(&map.header()->top, order::acquire));
+    lanes.sync();
+    const u32 stride = (top + most_samples - 1) / most_samples;
+    u32 units = 0;  // of `min_alignment`; a lane's own sum may be below zero
+    LANEMALLOC_NO_UNROLL
+    for (u32 first = lanes.rank() * stride; first < top; first += lanes.size() * stride) {
+      // Slabs lie at regular distances, which a regular sample could fall in step with.
+      const u32 page = min_of(first + rng(first).below(stride), top - 1);
+      const page_state state(read(&map.record(page)->state));
+      if (!is_idle_page<Platform>(map, page)) units += max_blocks_per_slab;
+      if (state.kind() == page_kind::slab) {
+        // Stock is full by its count, but its first blocks have not been handed out.
+        const bool is_unused =
+            state.is_full() && Platform::load(map.bitmap_word(page, 0), order::relaxed) == 0;
+        units += ((is_unused ? 0 : state.taken()) * (state.block_bytes() / min_alignment)) -
+                 (state.block_class().slab_pages() * max_blocks_per_slab);
+      }
+    }
+    const auto all = static_cast<i32>(lanes.fold(units, [](u32 a, u32 b) { return a + b; }));
+    return u64{static_cast<u32>(max_of(all, 0))} * stride * min_alignment;
+  }
+
+  heap_map map_;
+};
+
+}  // namespace lanemalloc::detail

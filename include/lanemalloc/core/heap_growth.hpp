@@ -1,0 +1,217 @@
+// What waves do when the heap is short: one of them grows it or reclaims idle memory, for all.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/core/layout/growth_result.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/layout/page_source.hpp>
+#include <lanemalloc/core/pages/backing.hpp>
+#include <lanemalloc/core/pages/cache_loan.hpp>
+#include <lanemalloc/core/pages/page_pool.hpp>
+#include <lanemalloc/platform/backoff.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+#include <lanemalloc/platform/wave.hpp>
+
+namespace lanemalloc::detail {
+
+// Only waves that found no memory come here; all others go on allocating and freeing meanwhile. The
+// wave that gets the lock makes a whole pass before it returns, so nobody waits for one that has
+// yet to be scheduled.
+template <class Platform, class Source, class Reclaim>
+class heap_growth {
+ public:
+  LANEMALLOC_INLINE explicit heap_growth(heap_map map) : map_(map) {}
+
+  // Makes a pass, or waits for the one under way. The arguments are the same in every lane: the
+  // shortest run that would help the wave, what it wants in all, and whether to grow even if there
+  // seems to be room.
+  [[nodiscard]] LANEMALLOC_INLINE growth_result obtain(wave<Platform> lanes, u32 run, u64 bytes,
+                                                       bool insist) const {
+    force_to_stack(*this, lanes, run, bytes, insist);
+    if (lanes.leads()) add_waiting(bytes);
+    growth_state seen = lock_or_await(lanes);
+    const bool holds_lock = !seen.is_locked();
+    force_to_stack(seen, holds_lock);
+    if (holds_lock) {
+      const growth_result outcome = pass(lanes, run, insist);
+      seen = seen.after(outcome);
+    }
+    lanes.sync();
+    if (lanes.leads()) {
+      add_waiting(0 - bytes);
+      if (holds_lock) unlock(seen);
+    }
+    return seen.last();
+  }
+
+  // Has the wave do `work` as a pass that refuses nothing. False if other waves kept the lock.
+  template <class Work>
+  [[nodiscard]] LANEMALLOC_INLINE bool exclusively(wave<Platform> lanes, Work work) const {
+    growth_state seen = lock_or_await(lanes);
+    for (u32 tries = 1; seen.is_locked(); ++tries) {
+      const bool has_given_up = seen.passes() == no_pass;
+      if (has_given_up || tries == most_tries) return false;
+      seen = lock_or_await(lanes);
+    }
+    work();
+    lanes.sync();
+    if (lanes.leads()) unlock(seen.after({}));
+    return true;
+  }
+
+ private:
+  struct growth {
+    u32 end;            // of the pages to adopt, or 0
+    u32 refused_pages;  // the length from which runs are refused, or 0
+  };
+
+  // Pages are adopted in steps, so that a huge reserve does not stall the first request.
+  static constexpr u32 least_adoption = 512;
+  static constexpr u32 most_tries = 4096;
+  // In the state that a wait ends with when it runs out. Mistaking a real count for it is harmless.
+  static constexpr u32 no_pass = 0;
+
+  [[nodiscard]] LANEMALLOC_INLINE u64* state() const { return &map_.header()->growth_state; }
+  [[nodiscard]] LANEMALLOC_INLINE Source source() const {
+    return Source(map_.header()->source_state);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE page_pool<Platform, Source> pages() const {
+    return page_pool<Platform, Source>(map_);
+  }
+
+  // An estimate: it orders nothing.
+  LANEMALLOC_INLINE u64 add_waiting(u64 bytes) const {
+    return Platform::fetch_add(&map_.header()->waiting_bytes, bytes, order::relaxed);
+  }
+
+  // The state as it was, if the wave now has the lock. Otherwise the state after the pass that was
+  // under way, marked as locked.
+  [[nodiscard]] LANEMALLOC_INLINE growth_state lock_or_await(wave<Platform> lanes) const {
+    u64 word = 0;
+    if (lanes.leads()) {
+      // Pairs with the release in unlock().
+      word = Platform::fetch_or(state(), growth_state::locked, order::acquire);
+      if (growth_state(word).is_locked()) word = await(growth_state(word)) | growth_state::locked;
+    }
+    const growth_state seen(lanes.from_leader(word));
+    lanes.sync();
+    return seen;
+  }
+
+  LANEMALLOC_INLINE void unlock(growth_state next) const {
+    Platform::store(state(), next.word(), order::release);
+  }
+
+  // The state once this pass is over. It may wait for the source for any time. One that lasts
+  // through two periods in which it does not has lost its wave, and counts as a refusal.
+  [[nodiscard]] LANEMALLOC_INLINE u64 await(growth_state during) const {
+    LANEMALLOC_NO_UNROLL
+    for (u32 periods = 0; periods < 2; periods = source().owes_answer() ? 0 : periods + 1) {
+      for (backoff<Platform> wait(2'500'000'000, 16'000); wait.pause();) {
+        if (growth_state(Platform::load(state(), order::relaxed)).passes() != during.passes()) {
+          return Platform::load(state(), order::acquire);
+        }
+      }
+    }
+    return growth_state(no_pass, {1, false}).word();
+  }
+
+  // Whether the source has answered the hint of a heap that was nearly full.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_mapped_ahead(const wave<Platform>& lanes,
+                                                       const u32& run) const {
+    bool has_answered = false;
+    if (lanes.leads() && pages().has_been_nearly_full()) {
+      const u32 end = end_of_new_run(map_, run);
+      has_answered = source().has_mapped(end);
+    }
+    return lanes.any(has_answered);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE bool recalls_loan(const wave<Platform>& lanes) const {
+    const bool was_in_use = lanes.leads() && cache_loan<Platform>(map_).recall();
+    return lanes.any(was_in_use);
+  }
+
+  // The first wave to run short is ahead of the crowd. Letting it gather makes one growth of many.
+  [[nodiscard]] LANEMALLOC_INLINE u32 gather_demand() const {
+    u64 bytes = add_waiting(0);
+    LANEMALLOC_NO_UNROLL
+    for (u32 polls = 0; polls < 16; ++polls) {
+      Platform::pause(3000);
+      const u64 before = bytes;
+      bytes = add_waiting(0);
+      if (bytes <= before) break;
+    }
+    return static_cast<u32>(min_of(pages_for(bytes), u64{max_pages}));
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE growth_result pass(const wave<Platform>& lanes, const u32& run,
+                                                     const bool& insist) const {
+    const u32 demand = lanes.from_leader(lanes.leads() ? gather_demand() : 0);
+    growth_result outcome;
+    bool has_reclaimed = false;
+    force_to_stack(demand, outcome, has_reclaimed);
+    // Reclaiming comes before growth if idle slabs may be all that splits the free pages, or if
+    // stock is on loan, and otherwise after a refusal.
+    LANEMALLOC_NO_UNROLL
+    for (;; has_reclaimed = true) {
+      const u32 spare = lanes.from_leader(lanes.leads() ? pages().free_pages() : 0);
+      const bool sees_run = lanes.leads() && pages().has_run(run);
+      const bool has_run = lanes.any(sees_run);
+      force_to_stack(spare, has_run);
+      // Takers collide in a heap that only just has enough, so it adopts what is there already.
+      if (has_run && spare >= demand && !insist && !is_mapped_ahead(lanes, run)) return outcome;
+      if (has_reclaimed || (!recalls_loan(lanes) && (has_run || spare < run))) {
+        outcome.refused_pages = grow(lanes, run, demand - min_of(demand, spare));
+        if (outcome.refused_pages == 0 || has_reclaimed) return outcome;
+      }
+      outcome.reclaimed = Reclaim::reclaim(map_, lanes);
+      if (outcome.refused_pages != 0) return outcome;
+    }
+  }
+
+  // Returns 0, or the length from which runs are refused.
+  [[nodiscard]] LANEMALLOC_INLINE u32 grow(const wave<Platform>& lanes, u32 run,
+                                           u32 shortfall) const {
+    growth got{};
+    if (lanes.leads()) got = ask_source(map_, run, shortfall);
+    const u32 refused_pages = lanes.from_leader(got.refused_pages);
+    const u32 end = lanes.from_leader(got.end);
+    force_to_stack(refused_pages);
+    if (end != 0) backing<Platform>::adopt(map_, lanes, end);
+    return refused_pages;
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE static growth ask_source(const heap_map& map, u32 run,
+                                                           u32 shortfall) {
+    const backing<Platform> memory(map);
+    force_to_stack(memory, run, shortfall);
+    const u32 least = end_of_new_run(map, run);
+    const u32 wanted = max_of(least, memory.frontier() + shortfall);
+    force_to_stack(least, wanted);
+    const growth_reply got = request(map, least, wanted);
+    // A hint, which orders nothing.
+    Platform::store(&map.header()->ceiling_pages, got.ceiling_pages, order::relaxed);
+    // Pages that fall short of this run are adopted too: they may serve its last resort.
+    const u32 frontier = memory.frontier();
+    const u32 end =
+        min_of(got.mapped_pages, max_of(wanted, frontier + max_of(frontier, least_adoption)));
+    const u32 refused_pages = got.is_final && end <= frontier ? 1 : run;
+    if (end > frontier) cache_loan<Platform>(map).renew();
+    return {end > frontier ? end : 0, end < least ? refused_pages : 0};
+  }
+
+  [[nodiscard]] LANEMALLOC_OUTLINE static u32 end_of_new_run(heap_map map, u32 run) {
+    return backing<Platform>(map).end_of_new_run(run);
+  }
+  [[nodiscard]] LANEMALLOC_OUTLINE static growth_reply request(heap_map map, u32 least,
+                                                               u32 wanted) {
+    return heap_growth(map).source().request(least, wanted);
+  }
+
+  heap_map map_;
+};
+
+}  // namespace lanemalloc::detail

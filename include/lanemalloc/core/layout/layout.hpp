@@ -1,0 +1,226 @@
+// Where everything in a heap is. One pointer, `base`, locates it all:
+//
+//     ... | group 2 | group 1 | control | page 0 | page 1 | ...
+//                                       ^ base, aligned to a page
+//
+// Pages grow upward and their metadata grows downward. A zeroed control block is an empty heap with
+// no pages. Groups may hold anything when they are mapped: the device clears them before use.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/layout/report.hpp>
+
+namespace lanemalloc::detail {
+
+// Code that shares a heap must agree on this. It changes with anything that is kept in a heap's
+// memory or in its link to the host.
+constexpr u32 layout_version = 6;
+
+constexpr u32 max_pages = 1U << 23;  // 512 GiB
+constexpr u32 pages_per_group = 64;
+
+// Sets of pages (core/pages/page_set.hpp): the free, the vacant, and two sets of slabs for each
+// class.
+constexpr u32 page_set_count = 2 + (2 * size_class::count);
+constexpr u32 page_set_levels = 4;
+constexpr u32 free_page_set = 0;
+constexpr u32 decommitted_page_set = 1;
+constexpr u32 open_slabs = 0;       // with any free block
+constexpr u32 half_free_slabs = 1;  // at least half free
+
+LANEMALLOC_INLINE constexpr u32 slab_set(size_class of, u32 list) {
+  return 2 + (list * size_class::count) + of.index();
+}
+
+// The dealer's cursors and their rings of offers (core/slabs/slab_dispenser.hpp).
+constexpr u32 cursors_per_class = 4;
+constexpr u32 ring_slots_per_class = 2048;
+// Slabs that begin below this page may be kept when they are empty
+// (core/slabs/empty_slab_cache.hpp). Any ring has a place for each.
+constexpr u32 cache_pages = ring_slots_per_class / cursors_per_class;
+// The same for the classes that have one cursor, but on loan (core/pages/cache_loan.hpp).
+constexpr u32 lent_cache_pages = ring_slots_per_class;
+
+// Neighbouring ids are busy together, so their cursors lie in different stripes.
+constexpr u32 cursor_places = 512;
+static_assert(size_class::count * cursors_per_class < cursor_places);
+LANEMALLOC_INLINE constexpr u32 cursor_place(u32 id) {
+  return id * ((stripe_bytes / line_bytes) + 1) % cursor_places;
+}
+
+constexpr u32 bitmap_words = max_blocks_per_slab / 32;
+
+// The state and the first 192 bits of a slab's bitmap share one 32-byte sector.
+struct alignas(32) page_record {
+  u64 state;  // a page_state
+  // In the first page of a slab, a set bit is a live block. Everywhere else all bits are clear.
+  u32 bitmap[bitmap_words];
+};
+
+struct alignas(line_bytes) page_group {
+  page_record records[pages_per_group];
+  // A set's word of level n is kept in the first of the 64^n groups that it covers.
+  u64 set_words[page_set_count * page_set_levels];
+};
+
+struct alignas(line_bytes) cursor {
+  u64 tickets;
+  u32 reclaimed_rounds;  // no offer of an earlier round holds a credit, unless `has_reposted`
+  u32 claimed_rounds;    // no round from this one on has stock
+  u32 has_reposted;      // a round has had a second offer, which a sweep may have missed
+};
+
+// How many rounds have been opened. A round has 2^32 units of a cursor's tickets.
+LANEMALLOC_INLINE constexpr u32 rounds_in(u64 tickets) {
+  return static_cast<u32>((tickets + 0xffffffff) >> 32);
+}
+
+// See core/debug/failure_log.hpp.
+struct failure_tally {
+  u64 largest_bytes;
+  u64 live_bytes;
+  u32 unpublished;
+  u32 is_published;
+};
+
+struct quarantine_rings;
+
+struct alignas(line_bytes) stripe_gap {
+  unsigned char unused[stripe_bytes];
+};
+
+struct control {
+  page_group first_group;  // has the roots of the page sets, so even an empty heap needs it
+
+  // Pages below `top` have had their groups cleared. It never falls. See core/pages/backing.hpp.
+  alignas(line_bytes) u32 top;
+  u32 backed_pages;   // those that are not vacant
+  u32 frontier;       // the first that is, or else the top
+  u32 ceiling_pages;  // the source's, when it was last asked
+  u32 peak_pages;     // the most that have been in use at once
+  u32 loan_state;     // see core/pages/cache_loan.hpp
+
+  // See core/pages/page_pool.hpp.
+  stripe_gap before_used;
+  u64 used_pages;
+  stripe_gap before_hole;
+  u32 hole_complement;
+
+  stripe_gap before_half_free;
+  u32 half_free_pages;  // in the slabs that are at least half free
+
+  // See core/heap_growth.hpp.
+  stripe_gap before_growth;
+  u64 growth_state;
+  alignas(line_bytes) u64 waiting_bytes;
+
+  alignas(line_bytes) u64 failed_requests;
+  failure_tally failures;
+  u64 invalid_requests;
+  u64 invalid_frees;
+  u64 damaged_blocks;
+  u64 errors[heap_error_kind_count];
+  quarantine_rings* quarantine;  // null unless the heap is checked; the host writes it once
+
+  // Belongs to the page source.
+  alignas(line_bytes) unsigned char source_state[line_bytes];
+
+  cursor cursors[cursor_places];
+  u64 active_slabs[size_class::count * ring_slots_per_class];
+};
+
+LANEMALLOC_INLINE constexpr u32 groups_for(u32 pages) {
+  return pages == 0 ? 1 : (pages + pages_per_group - 1) / pages_per_group;
+}
+
+// How many bytes below `base` a heap of `pages` pages needs.
+LANEMALLOC_INLINE constexpr u64 metadata_bytes(u32 pages) {
+  return sizeof(control) + (u64{groups_for(pages) - 1} * sizeof(page_group));
+}
+
+// Cards map 2 MiB at a time, and the 16 MiB that a heap starts with should spend only that much.
+static_assert(metadata_bytes((14U << 20) / page_bytes) <= 2U << 20);
+
+// Computes addresses, so the host can use it on a device's `base`.
+class heap_map {
+ public:
+  LANEMALLOC_INLINE explicit heap_map(void* base) : header_(static_cast<control*>(base) - 1) {}
+
+  [[nodiscard]] LANEMALLOC_INLINE control* header() const { return header_; }
+  [[nodiscard]] LANEMALLOC_INLINE page_group* group(u32 index) const {
+    return reinterpret_cast<page_group*>(header()) - index;
+  }
+  [[nodiscard]] LANEMALLOC_INLINE page_record* record(u32 page) const {
+    return at<page_record>(record_place(page));
+  }
+  [[nodiscard]] LANEMALLOC_INLINE u32* bitmap_word(u32 page, u32 index) const {
+    return at<u32>(record_place(page) + words_in<u64> + index);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE u64* set_word(u32 set, u32 level, u32 index) const {
+    return at<u64>((pages_per_group * words_in<page_record>)+(
+        opaque((set * page_set_levels) + level) * words_in<u64>)-(opaque(index << (6 * level)) *
+                                                                  words_in<page_group>));
+  }
+  [[nodiscard]] LANEMALLOC_INLINE unsigned char* page(u32 index) const {
+    return reinterpret_cast<unsigned char*>(header_ + 1) + (u64{index} * page_bytes);
+  }
+  // This alone reads the heap.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const {
+    return header()->quarantine != nullptr;
+  }
+  // Different for any two heaps, since a control block alone is over a mebibyte.
+  [[nodiscard]] LANEMALLOC_INLINE u32 key() const {
+    return static_cast<u32>(reinterpret_cast<u64>(header_ + 1) >> 20);
+  }
+  // Wraps around to a huge value for an address below `base`.
+  [[nodiscard]] LANEMALLOC_INLINE u64 offset_of(const void* address) const {
+    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(header_ + 1);
+  }
+
+ private:
+  // A place is a signed count of 32-bit words from the control block, which reaches every group and
+  // spares a GPU the registers and instructions of 64-bit arithmetic.
+  template <class T>
+  static constexpr u32 words_in = sizeof(T) / sizeof(u32);
+  static_assert(metadata_bytes(max_pages) / sizeof(u32) < u64{1} << 31);
+
+  LANEMALLOC_INLINE static u32 record_place(u32 page) {
+    constexpr u32 step = words_in<page_group> + (pages_per_group * words_in<page_record>);
+    return (page * words_in<page_record>)-(page / pages_per_group * step);
+  }
+  template <class T>
+  [[nodiscard]] LANEMALLOC_INLINE T* at(u32 place) const {
+    return reinterpret_cast<T*>(reinterpret_cast<u32*>(header()) + static_cast<i32>(place));
+  }
+
+  control* header_;
+};
+
+// What names a heap in device code: `base`, plus one if the heap is checked. So a heap that is not
+// pays for the checks with one branch, and no load.
+class heap_handle {
+ public:
+  LANEMALLOC_INLINE explicit heap_handle(void* handle)
+      : word_(opaque(reinterpret_cast<u64>(handle))) {}
+
+  [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const { return check_bit() != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE heap_map map() const {
+    return heap_map(reinterpret_cast<void*>(word_ - check_bit()));
+  }
+  // Right only for a heap that is not checked, but for its key. It takes no registers of its own.
+  [[nodiscard]] LANEMALLOC_INLINE heap_map unchecked_map() const {
+    return heap_map(reinterpret_cast<void*>(word_));
+  }
+
+ private:
+  [[nodiscard]] LANEMALLOC_INLINE u32 check_bit() const {
+    return opaque(static_cast<u32>(word_)) & 1;
+  }
+
+  u64 word_;
+};
+
+}  // namespace lanemalloc::detail

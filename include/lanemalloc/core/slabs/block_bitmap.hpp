@@ -1,0 +1,154 @@
+// Which blocks of a slab are live. The bitmap alone decides who owns a block.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/division.hpp>
+#include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/slabs/reservation.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+#include <lanemalloc/platform/wave.hpp>
+
+namespace lanemalloc::detail {
+
+template <class Platform>
+class block_bitmap {
+ public:
+  struct release_result {
+    bool was_live;  // the caller's own block
+    u32 freed;      // how many of the slab's credits the caller must return, for itself and others
+  };
+
+  LANEMALLOC_INLINE explicit block_bitmap(heap_map map) : map_(map) {}
+
+  // In a new slab the n-th credit is meant for the n-th block. So a party's bits lie together, and
+  // the first lane in each word sets them all. It gets back those that were set already.
+  [[nodiscard]] LANEMALLOC_INLINE u32 claim_new(const reservation<Platform>& held) const {
+    if (!sets_word(held)) return 0;
+    const u32 index = held.rank();
+    const u32 end = min_of(held.found.asked() + held.group_size(), held.capacity);
+    const u32 bits = (wave<Platform>::is_solo ? 1 : below(end - index)) << (index % 32);
+    return set(word(held.found.slab(), index), bits) & bits;
+  }
+
+  // Follows claim_new(), and turns each other credit into a block too. Null for a lane with none.
+  [[nodiscard]] LANEMALLOC_INLINE static void* claim_rest(const reservation<Platform>& held,
+                                                          u32 clashes) {
+    const bool is_new = held.is_in_new_slab();
+    const auto setters =
+        held.lanes.ballot(sets_word(held)) & held.lane_group & wave<Platform>::up_to_own_bit();
+    clashes = held.lanes.shuffle(clashes, is_new ? highest_bit(setters) : Platform::lane());
+    u32 index = held.rank();
+    const bool wants = is_new ? (clashes & bit(index)) != 0 : held.has_block();
+    if (wants) {
+      // In a used slab, the ranks spread the lanes evenly. Any block will do for a start.
+      const u32 spread = small_quotient(index * held.capacity, held.found.reserved());
+      index = min_of(spread, held.capacity - 1);
+    }
+    unsigned char* const start = held.has_block() ? held.map.page(held.found.slab()) : nullptr;
+    const u32 bytes = held.has_block() ? held.block_class().bytes() : 0;
+    force_to_stack(start, bytes);
+    index =
+        search(held.lanes, wants, held.map.bitmap_word(held.found.slab(), 0), held.capacity, index);
+    return start + (u64{index} * bytes);
+  }
+
+  // Whether the block was live. Needs a release fence since its last use.
+  [[nodiscard]] LANEMALLOC_INLINE bool release_one(u32 slab, u32 index) const {
+    return (Platform::fetch_and(word(slab, index), ~bit(index), order::fenced) & bit(index)) != 0;
+  }
+
+  // Needs a release fence since the last use of any of the wave's blocks.
+  [[nodiscard]] LANEMALLOC_INLINE release_result release(wave<Platform> lanes, bool holds, u32 slab,
+                                                         u32 index) const {
+    // Lanes in one word share an operation, where there are enough of them to repay the gathering.
+    const auto peers = lanes.match(word_key(holds, slab, index));
+    u32 bits = bit(index);
+    for (auto rest = lanes.ballot(holds && count_bits(peers) > 2); rest != 0;) {
+      const bool is_next = (peers & rest & (0 - rest)) != 0;
+      const u32 gathered = lanes.reduce_or(is_next ? bits : 0);
+      if (is_next) bits = gathered;
+      rest &= ~lanes.ballot(is_next);
+    }
+    // Lanes that name the same block stay apart, so that the word itself picks one of them.
+    const bool is_shared = count_bits(bits) == count_bits(peers);
+    const u32 leader = is_shared ? lowest_bit(peers) : Platform::lane();
+    if (!is_shared) bits = bit(index);
+
+    u32 cleared = 0;
+    if (holds && leader == Platform::lane()) {
+      cleared = Platform::fetch_and(word(slab, index), ~bits, order::fenced) & bits;
+    }
+    return {(lanes.shuffle(cleared, leader) & bit(index)) != 0, count_bits(cleared)};
+  }
+
+ private:
+  // Full words come in stretches, which a search should leap out of. This is a prime, and no slab's
+  // count of words is a multiple of it, so a search still visits every word.
+  static constexpr u32 word_stride = 53;
+
+  LANEMALLOC_INLINE static u32 bit(u32 index) { return 1U << (index % 32); }
+  // The lowest `count` bits, or all. Needs a count above 0.
+  LANEMALLOC_INLINE static u32 below(u32 count) { return ~0U >> (32 - min_of(count, 32U)); }
+
+  LANEMALLOC_INLINE static bool sets_word(const reservation<Platform>& held) {
+    return held.is_in_new_slab() && (held.leads() || held.rank() % 32 == 0);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE u32* word(u32 slab, u32 index) const {
+    return map_.bitmap_word(slab, index / 32);
+  }
+
+  LANEMALLOC_INLINE static u32 word_key(bool takes_part, u32 slab, u32 index) {
+    return takes_part ? (slab * bitmap_words) + (index / 32) : ~0U;
+  }
+
+  // Pairs with the release of each block's last owner.
+  [[nodiscard]] LANEMALLOC_INLINE static u32 set(u32* word, u32 bits) {
+    return Platform::fetch_or(word, bits, order::acquire);
+  }
+
+  // A credit guarantees that a bit is clear, so a lane tries again only if another has got its
+  // block.
+  [[nodiscard]] LANEMALLOC_INLINE static u32 search(wave<Platform> lanes, bool wants, u32* bitmap,
+                                                    u32 capacity, u32 index) {
+    do {
+      index = choose(lanes, wants, bitmap, capacity, index);
+      wants = wants && (set(bitmap + (index / 32), bit(index)) & bit(index)) != 0;
+    } while (lanes.any(wants));
+    lanes.sync();
+    return index;
+  }
+
+  // A block that looks free, near `index`. Lanes in one word share out what it has, starting where
+  // the first of them points, and those that are left over move on to other words.
+  [[nodiscard]] LANEMALLOC_INLINE static u32 choose(wave<Platform> lanes, bool wants,
+                                                    const u32* bitmap, u32 capacity, u32 index) {
+    const auto word_id = static_cast<u32>(reinterpret_cast<u64>(bitmap + (index / 32)) / 4);
+    const auto rivals = lanes.match(wants ? word_id % (1U << 31) : ~0U);
+    const u32 earlier = bit(lanes.shuffle(index, lowest_bit(rivals))) - 1;
+    u32 rank = wave<Platform>::rank_in(rivals);
+    for (u32 first = index / 32 * 32; lanes.any(wants);) {
+      if (!wants) continue;
+      const u32 clear =
+          ~Platform::load(bitmap + (first / 32), order::relaxed) & below(capacity - first);
+      const u32 count = count_bits(clear);
+      wants = rank >= count;
+      if (wants) {
+        rank -= count;
+        const u32 words = (opaque(capacity) + 31) / 32;
+        const u32 next = (first / 32) + word_stride;
+        first = (next - (small_quotient(next, words) * words)) * 32;
+      } else {
+        rank += count_bits(clear & earlier);
+        index = first + select_bit(clear, rank < count ? rank : rank - count);
+      }
+    }
+    return index;
+  }
+
+  heap_map map_;
+};
+
+}  // namespace lanemalloc::detail

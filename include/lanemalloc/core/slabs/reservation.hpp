@@ -1,0 +1,52 @@
+// What one lane has from one deal (core/slabs/slab_dispenser.hpp).
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/slabs/active_slab.hpp>
+#include <lanemalloc/platform/wave.hpp>
+
+namespace lanemalloc::detail {
+
+// It is all that the common path of malloc holds, so a rare call need stow nothing else.
+template <class Lanes>
+struct reservation {
+  heap_map map;
+  wave<Lanes> lanes;
+  typename Lanes::mask lane_group;  // those of them that are in the same round
+  u32 ring_id;
+  u32 round;
+  u32 capacity;       // of a slab of the class
+  active_slab found;  // as it was when the party asked
+
+  [[nodiscard]] LANEMALLOC_INLINE size_class block_class() const {
+    return size_class(ring_id / cursors_per_class);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE u32 group_size() const {
+    return wave<Lanes>::is_solo ? 1 : count_bits(lane_group);
+  }
+  // The first lane of a party acts for all of it.
+  [[nodiscard]] LANEMALLOC_INLINE bool leads() const {
+    return wave<Lanes>::is_first_in(lane_group);
+  }
+
+  // Which of the offer's credits is the lane's; those of a party are consecutive.
+  [[nodiscard]] LANEMALLOC_INLINE u32 rank() const {
+    return found.asked() + wave<Lanes>::rank_in(lane_group);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE bool has_block() const { return rank() < found.reserved(); }
+  [[nodiscard]] LANEMALLOC_INLINE bool is_in_new_slab() const {
+    return all_of(rank() < capacity, found.reserved() == capacity);
+  }
+
+  // The one that a credit of a new slab is meant for.
+  [[nodiscard]] LANEMALLOC_INLINE void* block(size_class of) const {
+    const u32 within = rank() * of.bytes();
+    return map.page(found.slab()) + within;
+  }
+};
+
+}  // namespace lanemalloc::detail

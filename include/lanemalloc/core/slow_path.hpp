@@ -1,0 +1,164 @@
+// Allocating the long way: for runs, for checked heaps, and after a first try has failed.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/deallocator.hpp>
+#include <lanemalloc/core/debug/failure_log.hpp>
+#include <lanemalloc/core/debug/guard.hpp>
+#include <lanemalloc/core/debug/trailer.hpp>
+#include <lanemalloc/core/heap_growth.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/pages/run_pool.hpp>
+#include <lanemalloc/core/request.hpp>
+#include <lanemalloc/core/slabs/attempt.hpp>
+#include <lanemalloc/core/slabs/idle_reclaim.hpp>
+#include <lanemalloc/core/slabs/locality.hpp>
+#include <lanemalloc/core/slabs/slab_dispenser.hpp>
+#include <lanemalloc/platform/wave.hpp>
+
+namespace lanemalloc::detail {
+
+// What one lane wants and has, while its wave goes on until each lane has a block or has been
+// refused for good.
+template <class Platform, class Source, u32 RingSlots>
+class slow_path {
+ public:
+  // `block` and `is_short` are the result of the first try, if there was one.
+  LANEMALLOC_OUTLINE static void* run(heap_handle heap, wave<Platform> lanes, u64 bytes,
+                                      void* block, bool is_short, bool is_optional) {
+    slow_path own(heap, lanes, bytes, block, is_short);
+    force_to_stack(own, is_optional);
+    for (;;) {
+      own.retry();
+      if (!own.lanes_.any(own.block_ == nullptr) && !own.heap_.is_checked()) return own.block_;
+      if (own.lanes_.any(own.is_short_)) {
+        own.handle_shortage();
+      } else if (!own.drain()) {
+        break;
+      }
+    }
+    own.finish(is_optional);
+    return own.block_;
+  }
+
+ private:
+  using dispenser_type = slab_dispenser<Platform, Source, RingSlots>;
+  using growth_type = heap_growth<Platform, Source, idle_reclaim<Platform, Source, RingSlots>>;
+
+  // Growth is sized for all that are waiting, but must not hoard the card for a request that cannot
+  // be met. So one above this is left out of the sum, and gets a pass of its own.
+  static constexpr u64 largest_pooled_bytes = u64{64} << 20;
+  // Other waves may keep filling the quarantine, and taking what is drained from it.
+  static constexpr u32 most_drains = 4;
+
+  LANEMALLOC_INLINE slow_path(heap_handle heap, wave<Platform> lanes, u64 bytes, void* block,
+                              bool is_short)
+      : heap_(heap),
+        lanes_(lanes),
+        bytes_(max_of(bytes, u64{1})),
+        block_(block),
+        asked_(first_request()),
+        is_short_(is_short) {}
+
+  [[nodiscard]] LANEMALLOC_INLINE request first_request() const {
+    const u64 padded = max_of(bytes_, bytes_ + (heap_.is_checked() ? guard_bytes : 0));
+    return block_ == nullptr ? request::for_bytes(padded) : request();
+  }
+
+  // Until some lane is short, or none has anything left to try.
+  LANEMALLOC_INLINE void retry() {
+    while (!lanes_.any(is_short_) && lanes_.any(asked_.is_pending())) {
+      const wave<Platform> reserving = lanes_.where(asked_.is_block());
+      if (asked_.is_block()) {
+        // After a shortage all use one cursor, so that none fails beside another's idle credits.
+        const u32 locality = asked_.shortages() == 0 ? own_locality<Platform>() : 0;
+        const attempt latest = complete<dispenser_type>(dispenser_type::reserve(
+            heap_.map(), reserving, asked_.block_class(), locality, asked_.was_refused()));
+        // The next shortage may be the last, so it has to be a real one.
+        const bool is_doubtful = latest.end == attempt_end::crowded && asked_.was_refused();
+        note(latest.block, latest.is_shortage() && !is_doubtful);
+      } else if (asked_.is_run()) {
+        const u32 first = run_pool<Platform, Source>(heap_.map()).take(asked_.pages());
+        note(first == no_page ? nullptr : heap_.map().page(first), first == no_page);
+      }
+    }
+  }
+
+  LANEMALLOC_INLINE void note(void* block, bool is_short) {
+    block_ = block;
+    is_short_ = is_short;
+    if (block != nullptr) asked_ = request();
+  }
+
+  // Decides what each lane that is short should try next, if anything.
+  LANEMALLOC_INLINE void handle_shortage() {
+    if (is_short_ && asked_.is_refused()) {
+      asked_ = last_resort(heap_.map(), asked_);
+      is_short_ = false;
+    }
+    const wave<Platform> lanes = lanes_;
+    const request asked = asked_;
+    const bool waits = is_short_;
+    if (!lanes.any(waits)) return;
+
+    const u32 pages =
+        lanes.fold(waits ? asked.pages() : max_pages, [](u32 a, u32 b) { return min_of(a, b); });
+    const bool is_pooled = waits && asked.bytes() <= largest_pooled_bytes;
+    const u32 units = lanes.fold(is_pooled ? static_cast<u32>(asked.bytes() / min_alignment) : 0,
+                                 [](u32 a, u32 b) { return a + b; });
+    const bool insist = lanes.any(waits && asked.insists());
+    const growth_result outcome =
+        growth_type(heap_.map()).obtain(lanes, pages, u64{units} * min_alignment, insist);
+    if (is_short_) asked_ = asked_.after(outcome);
+    is_short_ = false;
+  }
+
+  // With no slab of its own class to be had, a request takes a block of a larger class that is as
+  // well aligned, or else a run that is shorter than a slab.
+  LANEMALLOC_OUTLINE static request last_resort(heap_map map, request refused) {
+    if (!refused.is_block()) return {};
+    const u32 bytes = refused.own_class().bytes();
+    const u32 alignment = bytes & (0U - bytes);
+    LANEMALLOC_NO_UNROLL
+    for (u32 index = refused.block_class().index() + 1; index < size_class::count; ++index) {
+      const size_class larger(index);
+      if ((larger.bytes() & (alignment - 1)) == 0 &&
+          dispenser_type::may_have_free_block(map, larger)) {
+        return refused.in_class(larger);
+      }
+    }
+    return refused.as_run();
+  }
+
+  // Has a checked heap give up its quarantine before NULL. Whether to start again.
+  LANEMALLOC_INLINE bool drain() {
+    const bool has_failed = lanes_.any(block_ == nullptr);
+    if (!has_failed || !heap_.is_checked() || drains_ == most_drains) return false;
+    const bool found =
+        deallocator<Platform, Source, RingSlots>::drain_quarantine(heap_.map(), lanes_);
+    asked_ = first_request();
+    // The first time, it is worth it even if other waves have done the draining.
+    return drains_++ == 0 || found;
+  }
+
+  LANEMALLOC_INLINE void finish(const bool& is_optional) const {
+    if (block_ != nullptr && heap_.is_checked()) {
+      guard<Platform, Source>::write_trailer(heap_.map(), block_, bytes_);
+    }
+    const bool has_failed = block_ == nullptr && !is_optional;
+    failure_log<Platform, Source>(heap_.map()).note(lanes_, has_failed ? bytes_ : 0);
+  }
+
+  heap_handle heap_;
+  wave<Platform> lanes_;
+  u64 bytes_;
+  void* block_;
+  request asked_;
+  u32 drains_ = 0;
+  bool is_short_;
+};
+
+}  // namespace lanemalloc::detail

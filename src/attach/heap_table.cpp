@@ -1,0 +1,171 @@
+#include "attach/heap_table.hpp"
+
+#include <chrono>
+#include <cstdio>
+#include <list>
+#include <map>
+#include <mutex>
+#include <new>
+
+#include "common/error_text.hpp"
+#include "common/immortal.hpp"
+#include "diagnostics/messages.hpp"
+#include "driver/cuda/primary_context.hpp"
+#include "driver/driver.hpp"
+#include "heap/live_heaps.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+using clock = std::chrono::steady_clock;
+
+// Memory may come free, so a failure is not final. But a program that fills the card and never
+// calls malloc should not pay for an attempt at every launch.
+constexpr auto retry_interval = std::chrono::milliseconds(100);
+
+struct device_entry {
+  std::optional<heap> owner;
+  std::uint64_t primary_id = 0;  // of the context that `owner` was made in
+  std::uint64_t kept_id = 0;     // of the one that is held for the sake of other contexts
+  std::optional<std::size_t> nominal_size;
+  std::optional<clock::time_point> failed_at;
+  failure_text failure{};
+};
+
+class local_table final : public heap_table {
+ public:
+  acquired_heap acquire(const cuda_context& current, failure_text& why) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    device_entry* entry = entry_for(current.device);
+    if (entry == nullptr) {
+      why = {"lanemalloc: the host is out of memory"};
+      return {};
+    }
+    if (!entry->failed_at || clock::now() - *entry->failed_at >= retry_interval) {
+      try {
+        heap& ready = ensure_heap(*entry, current);
+        const acquired_heap found{.owner = &ready, .handle = ready.ref().handle()};
+        entry->failed_at.reset();
+        return found;
+      } catch (const std::exception& failure) {
+        record_failure(*entry, current.device, failure);
+      }
+    }
+    why = entry->failure;
+    return {};
+  }
+
+  void make_final_reports(int device) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    const auto found = devices_.find(device);
+    if (found == devices_.end()) return;
+    if (const std::optional<heap>& owner = found->second.owner) detail::make_final_reports(*owner);
+  }
+
+  void forget(int device) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    devices_.erase(device);
+    advance_epoch();
+  }
+
+  bool make_room(bool waits_for_kernels) noexcept override {
+    return live_heap::make_room_in_all(waits_for_kernels);
+  }
+
+  bool set_nominal_size(int device, std::size_t bytes) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    device_entry* entry = entry_for(device);
+    if (entry != nullptr) entry->nominal_size = bytes;
+    return entry != nullptr;
+  }
+
+  std::optional<std::size_t> nominal_size(int device) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    const auto found = devices_.find(device);
+    return found == devices_.end() ? std::nullopt : found->second.nominal_size;
+  }
+
+  openmp_device* openmp_entry(int device_num) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    try {
+      return &openmp_devices_[device_num];
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+  }
+
+  heap* add_heap(int device, bool is_on_host, failure_text& why) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    try {
+      options settings = options().device(device);
+      if (is_on_host) settings.set("placement", "host");
+      std::optional<primary_context> primary;
+      if (is_cuda_device(device)) primary.emplace(device);
+      heap& added = further_heaps_.emplace_back(settings);
+      if (primary) primary->keep_alive();
+      return &added;
+    } catch (const std::exception& failure) {
+      write_message(why, failure);
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] hsa::heap_range amd_heap_at(const void* address) const noexcept override {
+    return hsa::heap_at(address);
+  }
+
+ private:
+  device_entry* entry_for(int device) noexcept {
+    try {
+      return &devices_[device];
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+  }
+
+  // The heap lives in the primary context even if the program launches from contexts of its own.
+  // Those can then come and go, and a new primary id always means a reset.
+  heap& ensure_heap(device_entry& entry, const cuda_context& current) {
+    // An AMD GPU has no contexts.
+    if (is_amd_device(current.device)) {
+      return entry.owner ? *entry.owner : entry.owner.emplace(options().device(current.device));
+    }
+    const primary_context primary(current.device);
+    if (entry.owner && entry.primary_id != primary.id()) {
+      entry.owner.reset();
+      advance_epoch();
+    }
+    if (!entry.owner) {
+      entry.owner.emplace(options().device(current.device));
+      entry.primary_id = primary.id();
+    }
+    if (primary.id() != current.id && entry.kept_id != primary.id()) {
+      primary.keep_alive();
+      entry.kept_id = primary.id();
+    }
+    return *entry.owner;
+  }
+
+  static void record_failure(device_entry& entry, int device,
+                             const std::exception& failure) noexcept {
+    write_message(entry.failure, failure);
+    if (!entry.failed_at) {
+      // The name is short enough to need no allocation.
+      std::fprintf(stderr, "%s\nlanemalloc: %s has no heap, so malloc returns NULL there\n",
+                   entry.failure.data(), device_name(device).c_str());
+    }
+    entry.failed_at = clock::now();
+  }
+
+  // Under `lanemalloc run`, a heap's own launches can come back here for the heap that they run on.
+  std::recursive_mutex mutex_;
+  std::map<int, device_entry> devices_;
+  std::map<int, openmp_device> openmp_devices_;
+  std::list<heap> further_heaps_;
+};
+
+}  // namespace
+
+heap_table& local_heap_table() noexcept { return immortal<local_table>(); }
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,125 @@
+#include "diagnostics/messages.hpp"
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/heap.hpp>
+#include <sstream>
+
+#include "common/sizes.hpp"
+#include "driver/driver.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+std::string triple(const u32 (&coordinates)[3]) {
+  return "(" + std::to_string(coordinates[0]) + ", " + std::to_string(coordinates[1]) + ", " +
+         std::to_string(coordinates[2]) + ")";
+}
+
+std::string thread_name(const thread_identity& by, int device) {
+  if (by.block[0] == host_block) return "the host";
+  if (device == host_device) return "CPU thread " + std::to_string(by.block[0]);
+  return place_in_grid(by) + " on " + device_name(device);
+}
+
+std::string block_name(const heap_error& made) {
+  if (made.block_bytes == unknown_bytes) return format_address(made.block);
+  return format_address(made.block) + " (" + std::to_string(made.block_bytes) + " bytes)";
+}
+
+std::string remedy(const exhaustion& failures, const heap_condition& heap) {
+  if (failures.largest_bytes > u64{max_pages} * page_bytes && failures.failed_requests == 1) {
+    return "No limit would meet it.";
+  }
+  if (heap.limited_by == limiting_factor::device) {
+    return "The device has no more memory, so raising LANEMALLOC_LIMIT will not help: free some "
+           "elsewhere, or take it first with LANEMALLOC_RESERVE.";
+  }
+  if (heap.limited_by == limiting_factor::host) {
+    return "The host could not map more, which LANEMALLOC_RESERVE avoids.";
+  }
+  if (heap.limited_by == limiting_factor::address_space) {
+    return "The process has too little address space for a larger heap: raise `ulimit -v`.";
+  }
+  return "LANEMALLOC_LIMIT or heap::set_limit raises the limit.";
+}
+
+}  // namespace
+
+std::string place_in_grid(const thread_identity& of) {
+  return "thread " + triple(of.thread) + " of block " + triple(of.block);
+}
+
+std::string device_name(int device) {
+  if (is_amd_device(device)) return "AMD GPU " + std::to_string(device - first_amd_device);
+  return device == host_device ? "the host" : "GPU " + std::to_string(device);
+}
+
+std::string format_address(std::uint64_t address) {
+  std::array<char, 16> digits{};
+  return "0x" +
+         std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), address, 16).ptr);
+}
+
+std::string describe(const exhaustion& failures, const heap_condition& heap, int device) {
+  std::string largest = std::to_string(failures.largest_bytes) + " bytes";
+  if (failures.largest_bytes >= 1024) largest += " (" + format_size(failures.largest_bytes) + ")";
+  return "out of memory on " + device_name(device) + ": " +
+         std::to_string(failures.failed_requests) +
+         (failures.failed_requests == 1 ? " request" : " requests") + " failed, the largest for " +
+         largest + ". The limit is " + format_size(heap.limit_bytes) + ", with " +
+         format_size(heap.mapped_bytes) + " mapped and about " + format_size(failures.live_bytes) +
+         " live. " + remedy(failures, heap);
+}
+
+std::string describe(const heap_error& made, const thread_identity* by, int device) {
+  const std::string freer = by == nullptr ? "" : " by " + thread_name(*by, device);
+  const std::string invalid = "invalid free of " + format_address(made.block + made.offset) + freer;
+  const std::string written = ": byte " + std::to_string(made.offset) + " was written";
+  switch (made.kind) {
+    case heap_error_kind::double_free:
+      return "double free of " + block_name(made) + freer;
+    case heap_error_kind::interior_free:
+      return invalid + ": an interior pointer, " + std::to_string(made.offset) +
+             " bytes into the block at " + block_name(made);
+    case heap_error_kind::foreign_free:
+      return invalid + ": a foreign pointer, which is not in this heap";
+    case heap_error_kind::stray_free:
+      return invalid + ": it is in the heap, but in no live block";
+    case heap_error_kind::overrun:
+      return "overrun of " + block_name(made) + written +
+             (by == nullptr ? "" : "; it was freed" + freer);
+    case heap_error_kind::write_after_free:
+      return "write after free to " + block_name(made) + written;
+    case heap_error_kind::bad_alignment:
+      return "invalid request" + freer + ": the alignment " + std::to_string(made.offset) +
+             " is not a power of two, so it gets NULL";
+    case heap_error_kind::size_overflow:
+      return "invalid request" + freer + ": calloc of " + std::to_string(made.offset) + " times " +
+             std::to_string(made.block_bytes) + " bytes overflows, so it gets NULL";
+  }
+  return "a report from the device was overwritten";
+}
+
+const char* plural_name(heap_error_kind kind) {
+  constexpr std::array<const char*, heap_error_kind_count> names{"double frees",
+                                                                 "frees of interior pointers",
+                                                                 "frees of foreign pointers",
+                                                                 "frees outside any block",
+                                                                 "overruns",
+                                                                 "writes after free",
+                                                                 "bad alignments",
+                                                                 "sizes that overflow"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+void print_lines(const std::string& text) {
+  std::string whole;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) whole += "lanemalloc: " + line + '\n';
+  std::fputs(whole.c_str(), stderr);
+}
+
+}  // namespace lanemalloc::detail

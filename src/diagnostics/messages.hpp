@@ -1,0 +1,35 @@
+// The wording of what a heap reports. Each function gives one line, without "lanemalloc: ".
+#pragma once
+
+#include <cstdint>
+#include <lanemalloc/core/layout/report.hpp>
+#include <lanemalloc/platform/thread_identity.hpp>
+#include <string>
+
+namespace lanemalloc::detail {
+
+// Why a heap last failed to grow.
+enum class limiting_factor : unsigned char { limit, device, host, address_space };
+
+struct heap_condition {
+  std::uint64_t limit_bytes;
+  std::uint64_t mapped_bytes;
+  limiting_factor limited_by;
+};
+
+// Such as "thread (1, 0, 0) of block (7, 0, 0)".
+std::string place_in_grid(const thread_identity& of);
+// "GPU 0", "AMD GPU 0" or "the host".
+std::string device_name(int device);
+std::string format_address(std::uint64_t address);
+
+std::string describe(const exhaustion& failures, const heap_condition& heap, int device);
+// `by` is the thread that made the call, if there was one.
+std::string describe(const heap_error& made, const thread_identity* by, int device);
+// Such as "double frees".
+const char* plural_name(heap_error_kind kind);
+
+// To standard error, in one write, with "lanemalloc: " before each line.
+void print_lines(const std::string& text);
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,44 @@
+// Prints what a device has posted in its heap's mailbox, each thing once.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <chrono>
+#include <lanemalloc/link/protocol.hpp>
+#include <mutex>
+
+#include "diagnostics/messages.hpp"
+
+namespace lanemalloc::detail {
+
+// Failures come in floods, and the message should count the whole of one.
+enum class urgency : unsigned char { when_quiet, now };
+
+// It makes no driver call, so it works on any thread, and after the device has faulted.
+class reporter {
+ public:
+  reporter(const mailbox& box, int device) : box_(&box), device_(device) {}
+
+  void print(urgency when, heap_condition heap) noexcept;
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  void print_timeout();
+  void print_errors();
+  void print_exhaustion(urgency when, heap_condition heap);
+
+  const mailbox* box_;
+  int device_;
+
+  std::mutex mutex_;  // guards all below
+  bool has_timed_out_ = false;
+  std::array<std::bitset<described_per_kind>, heap_error_kind_count> printed_{};
+  bool exhaustion_is_printed_ = false;
+  u64 seen_failures_ = 0;
+  heap_condition at_first_failure_{};
+  clock::time_point first_failure_;
+  clock::time_point last_failure_;
+};
+
+}  // namespace lanemalloc::detail

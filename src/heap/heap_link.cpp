@@ -1,0 +1,197 @@
+#include "heap/heap_link.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdio>
+#include <cstring>
+#include <lanemalloc/core/debug/quarantine.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/heap.hpp>
+#include <lanemalloc/platform/host.hpp>
+#include <lanemalloc/rpc/server.hpp>
+#include <memory>
+#include <utility>
+
+#include "common/sizes.hpp"
+#include "diagnostics/trace.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+// A growth adds at least this, or an eighth of the heap, so that a kernel asks rarely.
+constexpr u32 least_step_pages = 32 * mebibyte / page_bytes;
+
+}  // namespace
+
+heap_link::heap_link(driver& device, heap_memory& memory, heap_limit limit,
+                     failure_policy on_failure)
+    : shared_(device.make_mailbox(sizeof(mailbox))),
+      box_(static_cast<mailbox*>(shared_.host)),
+      reporter_(*box_, device.device()),
+      memory_(&memory),
+      limit_(limit),
+      limit_bytes_(limit.bytes),
+      limiting_factor_(limit.cause) {
+  set_stuck(false);
+  publish();
+  const link_state state{.box = reinterpret_cast<mailbox*>(shared_.device),
+                         .on_failure = on_failure};
+  // The zeros are copied too: a driver's memset is a kernel, which would wait for a free SM.
+  const auto header = std::make_unique<control>();
+  std::memcpy(header->source_state, &state, sizeof state);
+  header->quarantine = reinterpret_cast<quarantine_rings*>(memory.quarantine_region());
+  device.copy_to_device(memory.base() - sizeof(control), header.get(), sizeof(control));
+  if (memory.quarantine_region() != 0) {
+    device.copy_to_device(memory.quarantine_region(), std::make_unique<quarantine_rings>().get(),
+                          sizeof(quarantine_rings));
+  }
+}
+
+bool heap_link::serve() noexcept {
+  report(urgency::when_quiet);
+  const rpc::channel channel(box_->channel, link_port_count);
+  return rpc::serve(channel, [this](rpc::port& called) { return answer(called); }) != 0;
+}
+
+rpc::status heap_link::answer(rpc::port& called) {
+  // A profiler that replays a kernel restores the mailbox, and while it does so an old request can
+  // look new. With its opcode gone, it is not served twice.
+  const auto opcode = static_cast<link_opcode>(std::exchange(called.opcode, 0));
+  if (called.lanes == 0) return rpc::status::handler_failed;
+  const rpc::packet& message = called.packets[lowest_bit(called.lanes)];
+  // A failure that came before this request is to be reported as things stood then.
+  report(urgency::when_quiet);
+  const std::scoped_lock lock(mutex_);
+  if (is_closed_) return rpc::status::handler_failed;
+  switch (opcode) {
+    case link_opcode::grow:
+      while (unmap_one()) note_service_progress();
+      grow(message.get<growth_request>());
+      // Even if nothing has changed: a replay has put an older ledger back.
+      publish();
+      return rpc::status::ok;
+    case link_opcode::release:
+      memory_->release(message.get<extent>());
+      publish();
+      return rpc::status::ok;
+    case link_opcode::report:
+      report(urgency::now);
+      return rpc::status::ok;
+  }
+  return rpc::status::unknown_opcode;
+}
+
+void heap_link::grow(growth_request request) {
+  const u32 mapped = memory_->pages();
+  const u32 ceiling = memory_->pages_within(condition().limit_bytes);
+  if (request.least_pages <= mapped || request.least_pages > ceiling) return;
+  if (request.is_hint && request.least_pages != mapped + 1) return;
+  const u32 ahead = mapped + std::max(mapped / 8, least_step_pages);
+  const u32 wanted =
+      std::min(std::max({request.least_pages, request.wanted_pages, ahead}), ceiling);
+
+  const trace_range traced("lanemalloc: grow");
+  const map_status status = memory_->grow(request.least_pages, wanted, limit_.leaves_headroom);
+  if (status.ok()) {
+    growths_.fetch_add(1, std::memory_order_relaxed);
+    limiting_factor_.store(limit_.cause, std::memory_order_relaxed);
+    return;
+  }
+  limiting_factor_.store(status.exhausted ? limiting_factor::device : limiting_factor::host,
+                         std::memory_order_relaxed);
+  if (!status.exhausted && !failure_reported_) {
+    failure_reported_ = true;
+    std::fprintf(stderr,
+                 "lanemalloc: the heap could not grow, so malloc may return NULL: %s failed with "
+                 "%s. LANEMALLOC_RESERVE maps memory up front instead.\n",
+                 status.call, status.error);
+  }
+}
+
+// False if there was nothing left to unmap.
+bool heap_link::unmap_one() {
+  const std::optional<std::size_t> bytes = memory_->unmap_one();
+  released_bytes_.fetch_add(bytes.value_or(0), std::memory_order_relaxed);
+  if (bytes == 0) publish();
+  return bytes.has_value();
+}
+
+void heap_link::unmap_released() {
+  const trace_range traced("lanemalloc: release");
+  for (bool has_more = true; has_more;) {
+    const auto lock = lock_or_throw();
+    has_more = unmap_one();
+  }
+}
+
+void heap_link::publish() {
+  mapped_bytes_.store(memory_->mapped_bytes(), std::memory_order_relaxed);
+  described_pages_.store(memory_->described_pages(), std::memory_order_release);
+  host_platform::store(&box_->host_side.ceiling_pages,
+                       memory_->pages_within(condition().limit_bytes), order::relaxed,
+                       scope::system);
+  // Pairs with the device's acquire of the ledger.
+  host_platform::store(&box_->host_side.mapped_pages, memory_->pages(), order::release,
+                       scope::system);
+}
+
+// Relaxed: the flags carry no data.
+void heap_link::set_stuck(bool is_stuck) noexcept {
+  is_stuck_.store(is_stuck, std::memory_order_relaxed);
+  host_platform::store(&box_->host_side.is_serving, is_stuck ? 0U : 1U, order::relaxed,
+                       scope::system);
+}
+
+std::unique_lock<std::timed_mutex> heap_link::lock_unless_stuck() const noexcept {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  // By the system clock, since GCC's ThreadSanitizer does not see a lock that is timed by another.
+  while (!lock.try_lock_until(std::chrono::system_clock::now() + tick) &&
+         !is_stuck_.load(std::memory_order_relaxed)) {
+  }
+  return lock;
+}
+
+std::unique_lock<std::timed_mutex> heap_link::lock_or_throw() const {
+  auto lock = lock_unless_stuck();
+  if (!lock) throw error("lanemalloc: the heap's service thread is stuck in a driver call");
+  return lock;
+}
+
+bool heap_link::close() noexcept {
+  const auto lock = lock_unless_stuck();
+  if (lock) is_closed_ = true;
+  return lock.owns_lock();
+}
+
+void heap_link::set_limit(heap_limit limit) {
+  report(urgency::when_quiet);
+  const auto lock = lock_or_throw();
+  if (limit.bytes < memory_->least_bytes()) {
+    throw error("lanemalloc: limit (" + format_size(limit.bytes) +
+                ") is too small: with the metadata of its peak, this heap needs at least " +
+                format_size(memory_->least_bytes()));
+  }
+  limit_ = limit;
+  limit_bytes_.store(limit.bytes, std::memory_order_relaxed);
+  limiting_factor_.store(limit.cause, std::memory_order_relaxed);
+  publish();
+}
+
+std::vector<extent> heap_link::pieces() const {
+  const auto lock = lock_or_throw();
+  return memory_->pieces();
+}
+
+heap_condition heap_link::condition() const {
+  return {.limit_bytes = limit_bytes_.load(std::memory_order_relaxed),
+          .mapped_bytes = mapped_bytes_.load(std::memory_order_relaxed),
+          .limited_by = limiting_factor_.load(std::memory_order_relaxed)};
+}
+
+shared_memory heap_link::maintenance_result() const {
+  return {.host = &box_->maintenance_result,
+          .device = shared_.device + offsetof(mailbox, maintenance_result)};
+}
+
+}  // namespace lanemalloc::detail

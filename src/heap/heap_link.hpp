@@ -1,0 +1,83 @@
+// The host's end of link/protocol.hpp: it maps and unmaps pages for a heap, within its limit.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <lanemalloc/link/protocol.hpp>
+#include <mutex>
+#include <vector>
+
+#include "diagnostics/reporter.hpp"
+#include "driver/driver.hpp"
+#include "heap/heap_memory.hpp"
+#include "heap/service_thread.hpp"
+
+namespace lanemalloc::detail {
+
+// Any thread may call the members but `serve`. Those that have to wait for the service thread to
+// leave a driver call throw if it does not, and the rest never wait.
+class heap_link final : public service_client {
+ public:
+  // Makes the mailbox and writes the control block, after which `memory` is an empty heap.
+  heap_link(driver& device, heap_memory& memory, heap_limit limit, failure_policy on_failure);
+  heap_link(const heap_link&) = delete;
+  heap_link& operator=(const heap_link&) = delete;
+
+  bool serve() noexcept override;
+  // No driver call follows. False if one is stuck, and then nothing may be destroyed.
+  [[nodiscard]] bool close() noexcept;
+
+  // Stops growth there, and releases nothing. Throws if that would leave room for no page.
+  void set_limit(heap_limit limit);
+  [[nodiscard]] std::vector<extent> pieces() const;
+  // Unmaps what the device has released. That is left until its kernel has ended, since a profiler
+  // may run the kernel again, and restore all the memory that there was at its start.
+  void unmap_released();
+
+  // For the watchdog. While it holds, the device's waits and those of the members here end.
+  void set_stuck(bool is_stuck) noexcept;
+
+  // Pairs with `publish`: the metadata of these pages can be read.
+  [[nodiscard]] u32 described_pages() const {
+    return described_pages_.load(std::memory_order_acquire);
+  }
+  // These order nothing.
+  [[nodiscard]] heap_condition condition() const;
+  [[nodiscard]] std::uint64_t growths() const { return growths_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t released_bytes() const {
+    return released_bytes_.load(std::memory_order_relaxed);
+  }
+
+  // Prints what the device has posted, with or without waiting for more failures.
+  void report(urgency when) noexcept { reporter_.print(when, condition()); }
+
+  [[nodiscard]] shared_memory maintenance_result() const;
+
+ private:
+  [[nodiscard]] std::unique_lock<std::timed_mutex> lock_unless_stuck() const noexcept;
+  [[nodiscard]] std::unique_lock<std::timed_mutex> lock_or_throw() const;
+  rpc::status answer(rpc::port& called);
+  void grow(growth_request request);
+  bool unmap_one();
+  void publish();
+
+  shared_memory shared_;
+  mailbox* box_;
+  reporter reporter_;
+
+  mutable std::timed_mutex mutex_;  // guards these four, and the host's stores to all below
+  heap_memory* memory_;
+  heap_limit limit_;
+  bool is_closed_ = false;
+  bool failure_reported_ = false;
+
+  std::atomic<std::uint64_t> limit_bytes_;
+  std::atomic<std::uint64_t> mapped_bytes_ = 0;
+  std::atomic<std::uint64_t> released_bytes_ = 0;
+  std::atomic<std::uint64_t> growths_ = 0;
+  std::atomic<u32> described_pages_ = 0;
+  std::atomic<limiting_factor> limiting_factor_;
+  std::atomic<bool> is_stuck_ = false;
+};
+
+}  // namespace lanemalloc::detail

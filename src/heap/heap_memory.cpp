@@ -1,0 +1,167 @@
+#include "heap/heap_memory.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "heap/service_thread.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+// Memory goes back to the device only in whole mappings, and each mapping costs time to make.
+constexpr std::uint64_t largest_mapping = 128 * mebibyte;
+
+}  // namespace
+
+heap_memory::heap_memory(driver& device, footprint cost, u32 range_pages)
+    : driver_(&device),
+      cost_(cost),
+      start_(device.reserve(cost.total(range_pages))),
+      base_(start_ + cost.quarantine_region() + cost.below(range_pages)) {
+  device.divide_at(base_);
+}
+
+heap_memory::~heap_memory() {
+  for (const mapping& piece : mappings_) driver_->unmap(piece);
+  for (const mapping& piece : released_) driver_->unmap(piece);
+}
+
+extent heap_memory::extent_of(const mapping& piece) const {
+  const auto first = static_cast<u32>((piece.address - base_) / page_bytes);
+  return {.first = first, .end = first + static_cast<u32>(piece.bytes / page_bytes)};
+}
+
+u32 heap_memory::pages() const {
+  device_address end = base_;
+  for (const mapping& piece : mappings_) {
+    if (piece.address == end) end += piece.bytes;
+  }
+  return static_cast<u32>((end - base_) / page_bytes);
+}
+
+std::vector<extent> heap_memory::pieces() const {
+  std::vector<extent> all;
+  for (const mapping& piece : mappings_) {
+    if (piece.address >= base_) all.push_back(extent_of(piece));
+  }
+  return all;
+}
+
+std::vector<mapping> heap_memory::holes_below(u32 pages) const {
+  const device_address end = base_ + cost_.above(pages);
+  std::vector<mapping> holes;
+  device_address next = base_;
+  for (const mapping& piece : mappings_) {
+    if (piece.address < base_ || piece.address >= end) continue;
+    if (piece.address > next) holes.push_back({.address = next, .bytes = piece.address - next});
+    next = piece.address + piece.bytes;
+  }
+  if (next < end) holes.push_back({.address = next, .bytes = end - next});
+  return holes;
+}
+
+// What would be mapped after growing to `pages`.
+std::uint64_t heap_memory::bytes_with(u32 pages) const {
+  const device_address end = base_ + cost_.above(pages);
+  std::uint64_t bytes = cost_.quarantine_region() + cost_.below(std::max(pages, described_pages_)) +
+                        cost_.above(pages);
+  for (const mapping& piece : mappings_) {
+    bytes += std::max(piece.address + piece.bytes, end) - std::max(piece.address, end);
+  }
+  return bytes;
+}
+
+u32 heap_memory::pages_within(std::uint64_t limit) const {
+  return cost_.most_pages([&](u32 pages) { return bytes_with(pages) <= limit; });
+}
+
+map_status heap_memory::grow(u32 least, u32 wanted, bool leaves_headroom) {
+  least = cost_.filled(least);
+  wanted = cost_.filled(wanted);
+  if (const map_status room = try_room_for(least); !room.ok()) return room;
+  map_status status = grow_exactly(wanted, leaves_headroom);
+  for (const u32 before = pages(); status.exhausted && wanted > least;) {
+    const u32 halved = cost_.filled(before + ((wanted - before) / 2));
+    wanted = halved < wanted ? std::max(halved, least) : least;
+    status = grow_exactly(wanted, leaves_headroom);
+  }
+  return status;
+}
+
+// Piece by piece, a hopeless request would fill the device before it failed. In one piece it fails
+// at once.
+map_status heap_memory::try_room_for(u32 pages) {
+  const std::vector<mapping> holes = holes_below(pages);
+  const auto widest = std::ranges::max_element(holes, {}, &mapping::bytes);
+  if (widest == holes.end() || widest->bytes <= 8 * largest_mapping) return {};
+  return driver_->probe(*widest);
+}
+
+map_status heap_memory::grow_exactly(u32 pages, bool leaves_headroom) {
+  std::vector<mapping> holes = holes_below(pages);
+  const std::uint64_t below = described_pages_ == 0 ? 0 : cost_.below(described_pages_);
+  if (cost_.below(pages) > below) {
+    holes.insert(holes.begin(),
+                 {.address = base_ - cost_.below(pages), .bytes = cost_.below(pages) - below});
+  }
+  if (described_pages_ == 0 && quarantine_region() != 0) {
+    holes.push_back({.address = quarantine_region(), .bytes = cost_.quarantine_region()});
+  }
+
+  // Room first, so that no mapping is made that cannot be recorded, and so undone.
+  const std::size_t kept = mappings_.size();
+  const std::size_t most = kept + holes.size() + (cost_.total(pages) / largest_mapping);
+  if (most > mappings_.capacity()) mappings_.reserve(2 * most);
+
+  const std::uint64_t spare = leaves_headroom ? headroom(bytes_with(pages)) : 0;
+  map_status status;
+  for (const mapping& hole : holes) {
+    if (status.ok()) status = map_range(hole.address, hole.bytes);
+  }
+  if (status.ok() && spare != 0) {
+    status = driver_->probe({.address = base_, .bytes = round_up(spare, driver_->granule())});
+  }
+  if (!status.ok()) {
+    for (; mappings_.size() > kept; mappings_.pop_back()) {
+      driver_->unmap(mappings_.back());
+      note_service_progress();
+    }
+    return status;
+  }
+  std::ranges::sort(mappings_, {}, &mapping::address);
+  described_pages_ = std::max(described_pages_, pages);
+  return {};
+}
+
+map_status heap_memory::map_range(device_address start, std::uint64_t bytes) {
+  const std::uint64_t step = round_up(largest_mapping, driver_->granule());
+  for (std::uint64_t done = 0; done < bytes; done += step) {
+    mapping piece{.address = start + done, .bytes = std::min(step, bytes - done)};
+    if (const map_status status = driver_->map(piece); !status.ok()) return status;
+    mappings_.push_back(piece);
+    note_service_progress();
+  }
+  return driver_->allow_access(start, bytes);
+}
+
+void heap_memory::release(extent pages) {
+  const auto is_within = [&](const mapping& piece) {
+    return piece.address >= base_ && extent_of(piece).first >= pages.first &&
+           extent_of(piece).end <= pages.end;
+  };
+  std::ranges::copy_if(mappings_, std::back_inserter(released_), is_within);
+  std::erase_if(mappings_, is_within);
+}
+
+std::optional<std::size_t> heap_memory::unmap_one() noexcept {
+  if (released_.empty()) return std::nullopt;
+  const mapping piece = released_.back();
+  released_.pop_back();
+  if (driver_->unmap(piece)) return piece.bytes;
+  // The vector has room, since the piece came from it and nothing has grown since.
+  mappings_.insert(std::ranges::upper_bound(mappings_, piece.address, {}, &mapping::address),
+                   piece);
+  return 0;
+}
+
+}  // namespace lanemalloc::detail

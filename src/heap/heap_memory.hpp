@@ -1,0 +1,77 @@
+// A heap's address range, and the memory that is mapped into it:
+//
+//     | annex | ... | metadata | pages | hole | pages | ...
+//                              ^ base
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/core/layout/page_source.hpp>
+#include <optional>
+#include <vector>
+
+#include "driver/driver.hpp"
+#include "heap/heap_plan.hpp"
+
+namespace lanemalloc::detail {
+
+// One thread at a time may use it, but any may ask for its addresses.
+class heap_memory {
+ public:
+  heap_memory(driver& device, footprint cost, u32 range_pages);
+  heap_memory(const heap_memory&) = delete;
+  heap_memory& operator=(const heap_memory&) = delete;
+  ~heap_memory();
+
+  [[nodiscard]] device_address base() const { return base_; }
+  // Zero if there is none. It is mapped with the first pages.
+  [[nodiscard]] device_address quarantine_region() const {
+    return cost_.quarantine_region() == 0 ? 0 : start_;
+  }
+
+  // Up to the first hole.
+  [[nodiscard]] u32 pages() const;
+  // Those whose metadata is mapped: the most that there have been.
+  [[nodiscard]] u32 described_pages() const { return described_pages_; }
+  [[nodiscard]] std::uint64_t mapped_bytes() const { return bytes_with(0); }
+  // The least that would be mapped with any page at all, since metadata is never released.
+  [[nodiscard]] std::uint64_t least_bytes() const {
+    return cost_.quarantine_region() + cost_.below(described_pages_) + cost_.above(1);
+  }
+  // The most that pages() can grow to, with no more than `limit` bytes mapped.
+  [[nodiscard]] u32 pages_within(std::uint64_t limit) const;
+  // What can be released, lowest first.
+  [[nodiscard]] std::vector<extent> pieces() const;
+
+  // Grows to `wanted` pages. While the device has too little memory it halves the step, but not to
+  // below `least` pages; if it fails, nothing has changed. Both are rounded up to fill a granule.
+  // Needs pages() < least <= wanted <= range_pages, and that no piece waits to be unmapped.
+  [[nodiscard]] map_status grow(u32 least, u32 wanted, bool leaves_headroom);
+
+  // Counts the pieces that lie wholly within `pages` as gone, and makes no driver call.
+  void release(extent pages);
+  // Unmaps one of those. Returns its size, 0 if it has to stay after all, or nothing if none is
+  // left.
+  std::optional<std::size_t> unmap_one() noexcept;
+
+ private:
+  [[nodiscard]] extent extent_of(const mapping& piece) const;
+  // What is not mapped of the first `pages` pages.
+  [[nodiscard]] std::vector<mapping> holes_below(u32 pages) const;
+  [[nodiscard]] std::uint64_t bytes_with(u32 pages) const;
+
+  map_status try_room_for(u32 pages);
+  map_status grow_exactly(u32 pages, bool leaves_headroom);
+  map_status map_range(device_address start, std::uint64_t bytes);
+
+  driver* driver_;
+  footprint cost_;
+  device_address start_;
+  device_address base_;
+  u32 described_pages_ = 0;
+  std::vector<mapping> mappings_;  // by address, but while growing
+  std::vector<mapping> released_;  // still mapped
+};
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,68 @@
+#include "heap/live_heaps.hpp"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+namespace lanemalloc::detail {
+namespace {
+
+struct registry {
+  explicit registry(const registry* earlier) : inherited(earlier) {}
+
+  const registry* inherited;  // so that a leak checker still sees the parent's heaps
+  std::mutex mutex;
+  std::vector<const live_heap*> hooks;
+  bool has_handler = false;
+  bool follows_cuda = false;
+};
+
+// Never destroyed. A forked child starts again with none, and so never meets a held lock.
+registry& hooks() {
+  static registry* all = nullptr;
+  [[maybe_unused]] static const int registered = [] {
+    const auto renew = [] { all = new registry(all); };
+    renew();
+    return pthread_atfork(nullptr, nullptr, renew);
+  }();
+  return *all;
+}
+
+}  // namespace
+
+live_heap::live_heap(heap_owner& owner) : owner_(&owner) {
+  registry& all = hooks();
+  const std::scoped_lock lock(all.mutex);
+  // Another, if the last one has run, or was registered before CUDA was started.
+  if (!all.has_handler || (owner.device() != host_device && !all.follows_cuda)) {
+    all.has_handler = std::atexit(report_all) == 0;
+    all.follows_cuda = owner.device() != host_device;
+  }
+  all.hooks.push_back(this);
+}
+
+live_heap::~live_heap() {
+  const std::scoped_lock lock(hooks().mutex);
+  std::erase(hooks().hooks, this);
+}
+
+bool live_heap::make_room_in_all(bool waits_for_kernels) noexcept {
+  registry& all = hooks();
+  const std::scoped_lock lock(all.mutex);
+  bool is_worth_retrying = false;
+  for (const live_heap* hook : all.hooks) {
+    if (hook->owner_->make_room(waits_for_kernels)) is_worth_retrying = true;
+  }
+  return is_worth_retrying;
+}
+
+void live_heap::report_all() {
+  registry& all = hooks();
+  const std::scoped_lock lock(all.mutex);
+  all.has_handler = false;
+  for (const live_heap* hook : all.hooks) hook->owner_->make_final_reports();
+}
+
+}  // namespace lanemalloc::detail

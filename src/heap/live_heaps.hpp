@@ -1,0 +1,32 @@
+// Has heaps that outlive `main` make their final reports.
+#pragma once
+
+#include <sys/types.h>
+#include <unistd.h>
+
+#include <lanemalloc/heap.hpp>
+
+namespace lanemalloc::detail {
+
+// While it lives, `exit` concludes the heap, in the process that made it. That comes before CUDA's
+// own exit handlers, which were registered earlier.
+class live_heap {
+ public:
+  explicit live_heap(heap_owner& owner);
+  live_heap(const live_heap&) = delete;
+  live_heap& operator=(const live_heap&) = delete;
+  ~live_heap();
+
+  // Calls heap_owner::make_room for each heap that this copy of the library has made.
+  static bool make_room_in_all(bool waits_for_kernels) noexcept;
+
+  [[nodiscard]] bool is_in_a_forked_child() const { return getpid() != maker_; }
+
+ private:
+  static void report_all();
+
+  heap_owner* owner_;
+  pid_t maker_ = getpid();
+};
+
+}  // namespace lanemalloc::detail

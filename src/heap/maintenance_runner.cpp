@@ -1,0 +1,76 @@
+#include "heap/maintenance_runner.hpp"
+
+#include <algorithm>
+#include <lanemalloc/platform/host.hpp>
+#include <string_view>
+
+#include "heap/maintenance_task.hpp"
+
+namespace lanemalloc::detail {
+
+std::string_view maintenance_image();
+std::string_view maintenance_code_objects();
+
+const kernel& maintenance_kernel() {
+  static const kernel embedded{.image = maintenance_image(),
+                               .name = "lanemalloc_maintenance",
+                               .on_host =
+                                   [](const void* task) {
+                                     run_maintenance<host_platform>(
+                                         *static_cast<const maintenance_task*>(task), 0, 1);
+                                   },
+                               .amd_images = maintenance_code_objects()};
+  return embedded;
+}
+
+maintenance_runner::maintenance_runner(driver& device, void* handle, shared_memory result)
+    : driver_(&device), handle_(handle), result_(result) {
+  device.prepare(maintenance_kernel());
+}
+
+void* maintenance_runner::allocate(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  maintenance_task task{.kind = maintenance_kind::allocate,
+                        .handle = handle_,
+                        .argument = bytes,
+                        .result = reinterpret_cast<u64*>(result_.device)};
+  driver_->run_wave(maintenance_kernel(), &task);
+  return reinterpret_cast<void*>(*static_cast<const u64*>(result_.host));
+}
+
+void maintenance_runner::free(void* block) {
+  const std::scoped_lock lock(mutex_);
+  maintenance_task task{
+      .kind = maintenance_kind::free, .handle = handle_, .argument = reinterpret_cast<u64>(block)};
+  driver_->run_wave(maintenance_kernel(), &task);
+}
+
+void maintenance_runner::trim(std::span<const extent> pieces, trim_cause cause) {
+  const std::scoped_lock lock(mutex_);
+  // A trim must not overlap a reset, and only the program knows when its graph runs.
+  if (is_reset_in_graph_ && cause != trim_cause::request) return;
+  while (!pieces.empty()) {
+    const std::size_t count = std::min<std::size_t>(pieces.size(), maintenance_task::most_pieces);
+    maintenance_task task{.kind = maintenance_kind::trim,
+                          .keeps_quarantine = cause == trim_cause::idleness,
+                          .handle = handle_,
+                          .argument = count};
+    std::ranges::copy(pieces.first(count), std::begin(task.pieces));
+    driver_->run_wave(maintenance_kernel(), &task);
+    pieces = pieces.subspan(count);
+  }
+}
+
+void maintenance_runner::reset(void* stream) {
+  const std::scoped_lock lock(mutex_);
+  maintenance_task task{.kind = maintenance_kind::reset, .handle = handle_};
+  if (driver_->is_capturing(stream)) is_reset_in_graph_ = true;
+  driver_->queue_grid(maintenance_kernel(), &task, stream);
+}
+
+void maintenance_runner::follow_reset(void* stream) {
+  const std::scoped_lock lock(mutex_);
+  driver_->follow_grid(stream);
+}
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,40 @@
+// The host's side of heap/maintenance_task.hpp.
+#pragma once
+
+#include <cstddef>
+#include <lanemalloc/core/layout/page_source.hpp>
+#include <mutex>
+#include <span>
+
+#include "driver/driver.hpp"
+
+namespace lanemalloc::detail {
+
+// The errand kernel, as a driver takes it.
+const kernel& maintenance_kernel();
+
+enum class trim_cause : unsigned char { request, pressure, idleness };
+
+// Runs one errand at a time, for any thread. Only those that take no stream wait for it.
+class maintenance_runner {
+ public:
+  maintenance_runner(driver& device, void* handle, shared_memory result);
+
+  [[nodiscard]] void* allocate(std::size_t bytes);
+  void free(void* block);
+  void trim(std::span<const extent> pieces, trim_cause cause);
+  void reset(void* stream);
+  void follow_reset(void* stream);
+
+  // While it is held, no page is unmapped that was in use.
+  [[nodiscard]] std::unique_lock<std::mutex> hold_off() { return std::unique_lock(mutex_); }
+
+ private:
+  driver* driver_;
+  void* handle_;
+  shared_memory result_;
+  std::mutex mutex_;
+  bool is_reset_in_graph_ = false;
+};
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,61 @@
+// Gives a heap's free memory back: when asked, when the program needs it, and when it lies idle.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "common/background_task.hpp"
+#include "driver/driver.hpp"
+#include "heap/heap_link.hpp"
+#include "heap/heap_plan.hpp"
+#include "heap/idle_timer.hpp"
+#include "heap/maintenance_runner.hpp"
+#include "heap/service_thread.hpp"
+
+namespace lanemalloc::detail {
+
+// Any thread may call its members.
+class trimmer final : service_client {
+ public:
+  trimmer(driver& device, const heap_plan& plan, device_address base, heap_link& link,
+          maintenance_runner& runner)
+      : driver_(&device), plan_(&plan), base_(base), link_(&link), maintenance_(&runner) {}
+
+  // Returns how many bytes went back.
+  std::size_t trim(trim_cause cause);
+  // See heap_owner::make_room.
+  bool make_room(bool waits_for_kernels) noexcept;
+  // It starts no further trim of its own. False if one is still under way after a while.
+  bool stop() noexcept;
+
+ private:
+  bool serve() noexcept override;
+  void trim_if_idle(std::chrono::seconds now);
+  [[nodiscard]] std::vector<std::byte> read_counters() const;
+  // What is mapped beyond `used_pages`, and beyond what a trim of its own would leave.
+  [[nodiscard]] std::uint64_t spare_bytes(std::uint64_t used_pages) const;
+
+  driver* driver_;
+  const heap_plan* plan_;
+  device_address base_;
+  heap_link* link_;
+  maintenance_runner* maintenance_;
+
+  // Only the task uses these two.
+  idle_timer timer_;
+  std::vector<std::byte> counters_;
+
+  std::mutex mutex_;  // guards these two
+  bool is_stopped_ = false;
+  // A trim runs a kernel, which waits for room on the GPU, and the program's kernels may leave none
+  // until the program goes on. So none of its threads waits for one without a bound.
+  background_task task_;
+
+  std::chrono::milliseconds age_{};
+  service_registration ticks_{every_tick, *this};
+};
+
+}  // namespace lanemalloc::detail

@@ -1,0 +1,180 @@
+// Emptied slabs that stay on offer, and how they are taken back.
+#include <gtest/gtest.h>
+
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/pages/page_pool.hpp>
+#include <lanemalloc/core/slabs/active_slab_ring.hpp>
+#include <lanemalloc/core/slabs/slab_pool.hpp>
+
+#include "core/unit/heap_steps.hpp"
+
+namespace lanemalloc::detail::steps {
+namespace {
+
+// Its heap has a limit so far off that any of the first pages may become stock. A simulated lane
+// often reads that limit stale, so not every slab does.
+class slab_cache : public ::testing::TestWithParam<u64> {
+ protected:
+  static constexpr u32 limit_pages = 16 * ceiling_pages;
+  static constexpr u64 limit_bytes = u64{limit_pages} * page_bytes;
+  static constexpr u32 slab_pages = 4;
+  static constexpr u32 ring_size = simulator::simulated_ring_slots;
+
+  // Growing may take stock back, so the heap is grown beforehand.
+  slab_cache() { give_back(heap_, take(heap_, 1, limit_bytes)); }
+
+  [[nodiscard]] u32 slabs() const {
+    return static_cast<u32>(heap_.map().header()->used_pages / slab_pages);
+  }
+  void use_slabs(u32 count) { give_back(heap_, take_slabs(heap_, count)); }
+
+  test_heap heap_{limit_pages, GetParam()};
+};
+INSTANTIATE_TEST_SUITE_P(seed, slab_cache, ::testing::Range<u64>(0, seed_count));
+
+TEST_P(slab_cache, serves_later_rounds_with_no_new_slab) {
+  use_slabs(ring_size);
+  const u32 kept = slabs();
+  ASSERT_GT(kept, 0U);
+  const blocks again = take_slabs(heap_, kept);
+  EXPECT_EQ(slabs(), kept);
+  give_back(heap_, again);
+}
+
+TEST_P(slab_cache, goes_on_after_more_slabs_were_emptied_than_its_ring_holds) {
+  use_slabs(3 * ring_size);
+  EXPECT_EQ(slabs(), ring_size);
+  u32 turns_with_cached_slabs = 0;
+  for (u32 turn = 0; turn < 4 * ring_size; ++turn) {
+    use_slabs(1);
+    if (turn >= ring_size && slabs() != 0) ++turns_with_cached_slabs;
+  }
+  EXPECT_GT(turns_with_cached_slabs, 0U);
+}
+
+TEST_P(slab_cache, serves_other_sizes_before_null) {
+  use_slabs(ring_size);
+  ASSERT_GT(slabs(), 0U);
+  const blocks whole = take(heap_, 1, limit_bytes);
+  ASSERT_EQ(nulls(whole), 0U);
+  give_back(heap_, whole);
+  // The rounds whose stock has been taken back are passed over.
+  use_slabs(2 * ring_size);
+}
+
+TEST_P(slab_cache, keeps_to_a_sixteenth_of_the_limit) {
+  test_heap tight(ceiling_pages, GetParam());
+  give_back(tight, take(tight, 1, u64{ceiling_pages} * page_bytes));
+  give_back(tight, take_slabs(tight, 2 * ring_size));
+  EXPECT_LE(tight.map().header()->used_pages, ceiling_pages / 16);
+}
+
+TEST_P(slab_cache, gives_way_to_a_run_that_can_grow_only_in_place) {
+  void* const run = take(heap_, 1, page_bytes).front();
+  ASSERT_EQ(run, heap_.map().page(0));
+  use_slabs(ring_size);
+  ASSERT_GT(slabs(), 0U);
+  heap_.launch(1, [&](u32) { EXPECT_EQ(heap_.device().realloc(run, limit_bytes), run); });
+  EXPECT_EQ(heap_.map().header()->failed_requests, 0U);
+  heap_.launch(1, [&](u32) { EXPECT_EQ(heap_.device().realloc(run, 2 * limit_bytes), nullptr); });
+  EXPECT_EQ(heap_.map().header()->failed_requests, 1U);
+}
+
+TEST_P(slab_cache, is_not_reported_as_live_by_a_failure) {
+  use_slabs(ring_size);
+  ASSERT_GT(slabs(), 0U);
+  ASSERT_EQ(nulls(take(heap_, 1, eighth_of_a_slab)), 0U);
+  ASSERT_EQ(nulls(take(heap_, 1, ~u64{0})), 1U);
+  EXPECT_EQ(heap_.map().header()->failures.live_bytes, slab_pages * page_bytes);
+}
+
+// As when stock and an opener both post, and a sweep comes between them.
+TEST_P(slab_cache, a_second_slab_for_a_reclaimed_round_is_taken_back) {
+  give_back(heap_, take(heap_, 1, eighth_of_a_slab));
+  give_back(heap_, take(heap_, 1, limit_bytes));
+  heap_.launch(1, [&](u32) {
+    using source = host_source<platform>;
+    using ring = active_slab_ring<platform, ring_size>;
+    const size_class of = size_class::of(eighth_of_a_slab);
+    const u32 slab = page_pool<platform, source>(heap_.map()).take(slab_pages);
+    slab_pool<platform, source>(heap_.map()).format(slab, of);
+    const ring own(heap_.map(), ring::id_for(of, 0));
+    EXPECT_EQ(own.post(0, active_slab({slab, of.capacity()}, own.lap(0))).unclaimed().count, 0U);
+  });
+  EXPECT_EQ(nulls(take(heap_, 1, limit_bytes)), 0U);
+}
+
+// A heap in which one run holds all the pages that stock may have without a loan.
+class lent_slab_cache : public ::testing::TestWithParam<u64> {
+ protected:
+  static constexpr u32 limit_pages = 16 * lent_cache_pages;
+  static constexpr u32 spare_pages = 128;
+
+  // The card is small at first, so that nothing is mapped ahead.
+  lent_slab_cache() {
+    heap_.set_card_pages(cache_pages + spare_pages);
+    void* const run = take(heap_, 1, u64{cache_pages + spare_pages} * page_bytes).front();
+    heap_.launch(1, [&](u32) {
+      EXPECT_EQ(heap_.device().realloc(run, u64{cache_pages} * page_bytes), run);
+    });
+    heap_.set_card_pages(limit_pages);
+  }
+
+  [[nodiscard]] u32 lent_pages() const {
+    return static_cast<u32>(heap_.map().header()->used_pages - cache_pages);
+  }
+  void use_slabs() { give_back(heap_, take_slabs(heap_, simulator::simulated_ring_slots)); }
+  void use_run(u32 pages) {
+    const blocks run = take(heap_, 1, u64{pages} * page_bytes);
+    EXPECT_EQ(nulls(run), 0U);
+    give_back(heap_, run);
+  }
+  // One by one, with a last launch in which the host may map ahead.
+  void take_pages(u32 count) {
+    for (; count != 0; --count) ASSERT_EQ(nulls(take(heap_, 1, page_bytes)), 0U);
+    heap_.launch(1, [](u32) {});
+  }
+
+  test_heap heap_{limit_pages, GetParam()};
+};
+INSTANTIATE_TEST_SUITE_P(seed, lent_slab_cache, ::testing::Range<u64>(0, seed_count));
+
+TEST_P(lent_slab_cache, is_taken_back_in_place_of_growth_and_lent_again_after_it) {
+  use_slabs();
+  ASSERT_GT(lent_pages(), 0U);
+  use_run(spare_pages);
+  EXPECT_EQ(heap_.map().header()->backed_pages, cache_pages + spare_pages);
+  use_slabs();
+  EXPECT_EQ(lent_pages(), 0U);
+
+  use_run(2 * spare_pages);
+  use_slabs();
+  EXPECT_GT(lent_pages(), 0U);
+}
+
+TEST_P(lent_slab_cache, has_nothing_mapped_ahead_for_it) {
+  use_slabs();
+  ASSERT_GT(lent_pages(), 0U);
+  take_pages(spare_pages - lent_pages());
+  EXPECT_EQ(heap_.host_side().mapped_pages, cache_pages + spare_pages);
+}
+
+TEST_P(lent_slab_cache, no_longer_hinders_mapping_ahead_after_a_trim) {
+  use_slabs();
+  ASSERT_GT(lent_pages(), 0U);
+  const extent in_use = {0, 1};
+  heap_.launch(1, [&](u32) {
+    test_heap::maintenance(heap_.map()).trim(wave<platform>::active(), &in_use, 1);
+  });
+  ASSERT_EQ(lent_pages(), 0U);
+  take_pages(spare_pages);
+  EXPECT_GT(heap_.host_side().mapped_pages, cache_pages + spare_pages);
+}
+
+TEST_P(lent_slab_cache, is_not_for_small_blocks) {
+  give_back(heap_, take(heap_, 64, page_bytes / 16));
+  EXPECT_EQ(lent_pages(), 0U);
+}
+
+}  // namespace
+}  // namespace lanemalloc::detail::steps

@@ -1,0 +1,9 @@
+// A library for `lanemalloc exec --handlers`. It is not linked with lanemalloc.
+#include <cstring>
+#include <lanemalloc/host_server.hpp>
+
+#include "integrations/standalone/programs/handled.hpp"
+
+void lanemalloc_add_handlers(lanemalloc::host_server& server) {
+  server.handle<length_plus>([](const char* text, long more) { return std::strlen(text) + more; });
+}

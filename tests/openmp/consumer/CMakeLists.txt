@@ -1,9 +1,0 @@
-cmake_minimum_required(VERSION 3.25)
-project(openmp_consumer LANGUAGES C)
-
-find_package(lanemalloc 0.1 REQUIRED COMPONENTS openmp)
-
-add_executable(rows ../../../examples/openmp_rows.c)
-target_link_libraries(rows PRIVATE lanemalloc::openmp)
-add_executable(meanings ../../../benchmarks/openmp_meanings.c)
-target_link_libraries(meanings PRIVATE lanemalloc::openmp)

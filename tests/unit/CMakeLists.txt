@@ -1,8 +1,0 @@
-lanemalloc_add_test(unit
-  SOURCES arithmetic_test.cpp channel_test.cpp collectives_test.cpp containers_test.cpp
-          lockstep_test.cpp shortage_test.cpp stock_test.cpp
-  LIBRARIES lanemalloc lanemalloc_simulator)
-target_include_directories(unit PRIVATE ${PROJECT_SOURCE_DIR}/src)
-lanemalloc_add_lockstep_test(unit --gtest_filter=channels*:*shortage*:*stock*:*two_heaps*:collectives.serve*)
-
-lanemalloc_add_test(unit_gpu GPU SOURCES gpu_channel_test.cu)
