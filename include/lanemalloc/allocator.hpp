@@ -1,4 +1,4 @@
-// A heap as the standard's containers want it.
+// An adaptor that lets standard containers allocate from a heap.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -26,19 +26,19 @@ LANEMALLOC_INLINE bool is_same_heap(malloc_heap, malloc_heap) { return true; }
 template <class T, class Heap = malloc_heap>
 class allocator {
  public:
-  using value_type = T;
+  using value_type = T;  // the element type
 
-  allocator() = default;
-  // NOLINTBEGIN(google-explicit-constructor): as for std::pmr, a heap converts to its allocator
+  allocator() = default;  // uses a default-constructed `Heap`
+  // NOLINTBEGIN(google-explicit-constructor): converts from a heap or an allocator, like std::pmr
   LANEMALLOC_INLINE allocator(Heap heap) noexcept : heap_(heap) {}
   template <class Other>
   LANEMALLOC_INLINE allocator(const allocator<Other, Heap>& other) noexcept : heap_(other.heap()) {}
   // NOLINTEND(google-explicit-constructor)
 
+  // The heap that blocks come from.
   [[nodiscard]] LANEMALLOC_INLINE Heap heap() const { return heap_; }
 
-  // Containers do not look for null. So this throws std::bad_alloc, or where there are no
-  // exceptions, ends the kernel.
+  // Room for `count` elements. On failure it throws std::bad_alloc, or traps without exceptions.
   [[nodiscard]] LANEMALLOC_INLINE T* allocate(detail::usize count) const {
     static_assert(alignof(T) <= detail::min_alignment,
                   "lanemalloc: blocks are aligned to 16 bytes");
@@ -55,8 +55,10 @@ class allocator {
     return static_cast<T*>(block);
   }
 
+  // Frees a block from allocate().
   LANEMALLOC_INLINE void deallocate(T* block, detail::usize) const noexcept { heap().free(block); }
 
+  // Allocators are equal if they name the same heap.
   template <class Other>
   LANEMALLOC_INLINE bool operator==(const allocator<Other, Heap>& other) const noexcept {
     return detail::is_same_heap(heap(), other.heap());

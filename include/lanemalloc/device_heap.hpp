@@ -5,9 +5,9 @@
 
 namespace lanemalloc {
 
-// `device` is an ordinal of CUDA or HIP, or `default_device` for the calling thread's current one.
-// Does what a first launch there does: makes the context and the heap if need be, and hands the
-// heap to the calling binary's kernels. Throws `lanemalloc::error` if it cannot.
+// The heap of `device`: a CUDA or HIP ordinal, or `default_device` for the current one. Makes the
+// context and the heap if need be, and attaches the heap to the calling binary's kernels, as a
+// first launch does. Throws `lanemalloc::error` if it cannot.
 //
 // Every binary in the process gets the same heap. It lasts until the device is reset; do not move
 // from it or assign to it.

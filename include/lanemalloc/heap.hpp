@@ -21,12 +21,12 @@ class error : public std::runtime_error {
 // The device of the calling thread's CUDA context; else its HIP device, in a process that has
 // loaded HIP; else NVIDIA GPU 0; else the CPU.
 inline constexpr int default_device = -1;
-// Plain memory, for CPU threads.
+// As a device: plain host memory, for CPU threads.
 inline constexpr int host_device = -2;
 // An AMD GPU, numbered as `lanemalloc info` lists them. Not run on AMD hardware.
 constexpr int amd_device(int index) { return 0x10000 + index; }
 
-// An option that is not set here is read from its LANEMALLOC_* variable when the heap is made.
+// A heap's settings. One that is not set is read from its LANEMALLOC_* variable as a heap is made.
 class options {
  public:
   // A CUDA device ordinal, an `amd_device`, `default_device` or `host_device`.
@@ -35,7 +35,7 @@ class options {
   options& limit(std::size_t bytes);
   // Memory to map up front.
   options& reserve(std::size_t bytes);
-  // Sets an option as a user types it, such as ("limit", "512 MiB"). Throws if it does not read.
+  // Sets an option from text, such as ("limit", "512 MiB"). Throws on a bad name or value.
   options& set(const std::string& name, const std::string& value);
 
  private:
@@ -45,20 +45,22 @@ class options {
   std::map<std::string, std::string> values_;
 };
 
+// The result of heap::stats().
 struct statistics {
-  std::uint64_t live_bytes;  // in live blocks, each counted at its usable size
-  std::uint64_t live_blocks;
-  std::uint64_t peak_bytes;    // the most that pages in use have held at once
-  std::uint64_t mapped_bytes;  // taken from the device, metadata included
-  std::uint64_t limit_bytes;
-  std::uint64_t growths;
+  std::uint64_t live_bytes;       // in live blocks, each counted at its usable size
+  std::uint64_t live_blocks;      // allocated and not yet freed
+  std::uint64_t peak_bytes;       // the most that pages in use have held at once
+  std::uint64_t mapped_bytes;     // taken from the device, metadata included
+  std::uint64_t limit_bytes;      // the limit, after rounding
+  std::uint64_t growths;          // times that memory was added after the heap was made
   std::uint64_t failed_requests;  // calls that returned NULL
   std::uint64_t invalid_frees;    // double frees, and frees of anything else but a live block
   std::uint64_t damaged_blocks;   // overruns and writes after free that kernels have found
 };
 
+// One entry of heap::blocks().
 struct live_block {
-  void* address;
+  void* address;      // where it starts
   std::size_t bytes;  // its usable size
 };
 
@@ -75,7 +77,7 @@ class heap_owner {
   heap_owner& operator=(const heap_owner&) = delete;
 
   virtual void destroy() noexcept = 0;
-  // Makes the reports that are due when the heap ends, once.
+  // Prints the reports that are due when the heap ends. Only the first call does so.
   virtual void make_final_reports() noexcept = 0;
 
   [[nodiscard]] virtual void* handle() const noexcept = 0;
@@ -90,8 +92,8 @@ class heap_owner {
   [[nodiscard]] virtual std::vector<std::string> verify() = 0;
   // Puts the stream's later work after the latest reset, whichever stream that was in.
   virtual void follow_reset(void* stream) = 0;
-  // Gives back free memory, for a call of the program's that has failed for lack of it, and says
-  // whether to try that again. It may first give running kernels a while to free their blocks.
+  // Trims the heap after a call of the program's has run out of device memory, and says whether to
+  // retry that call. It may first give running kernels a while to free their blocks.
   virtual bool make_room(bool waits_for_kernels) noexcept = 0;
 
  protected:
@@ -108,35 +110,36 @@ inline void make_final_reports(const heap& ending) noexcept;
 }  // namespace detail
 
 // Owns a heap's memory. Destroying it waits for the work that its CUDA context is running, and no
-// kernel may use the heap afterwards. Its members may be called from several threads at once.
+// kernel may use the heap afterwards. Members are thread-safe, and throw `error` on failure.
 class heap {
  public:
+  // Makes a heap that grows on demand. Throws if the options conflict or the device cannot be used.
   explicit heap(const options& settings = {});
 
+  // The reference to pass to kernels.
   [[nodiscard]] heap_ref ref() const { return heap_ref(owner().handle()); }
   // A CUDA device ordinal, an `amd_device` or `host_device`.
   [[nodiscard]] int device() const { return owner().device(); }
-  // Does not wait for kernels: the figures are exact when none is using the heap.
+  // The current statistics. Does not wait for kernels, so they are exact only when none is running.
   [[nodiscard]] statistics stats() const { return owner().stats(); }
   // The live blocks, by address. It does not wait for kernels either.
   [[nodiscard]] std::vector<live_block> blocks() const { return owner().blocks(); }
-  // Waits for the context's kernels, and gives a line for each fault in the heap: none if it is
-  // sound. Nothing may start to use the heap meanwhile.
+  // Waits for the context's kernels, checks every invariant, and returns a line for each fault.
+  // Nothing may start to use the heap meanwhile.
   [[nodiscard]] std::vector<std::string> verify() const { return owner().verify(); }
 
-  // The next four may be called beside running kernels. On a GPU they run a kernel of one warp, and
-  // wait for it. Blocks pass freely between these two and `heap_ref`'s.
+  // malloc and free from the host; blocks may cross to and from kernels. Null if out of memory.
+  // These and the next two may overlap kernels. On a GPU they run a one-warp kernel and wait.
   [[nodiscard]] void* malloc(std::size_t bytes) const { return owner().allocate(bytes); }
   void free(void* block) const { owner().free(block); }
   // Gives unused memory back to the device, and returns how many bytes.
   // NOLINTNEXTLINE(modernize-use-nodiscard): the count is of no use to most callers
   std::size_t trim() const { return owner().trim(); }
-  // Trims if more than that is mapped. Live blocks stay, and the heap then does not grow.
+  // Changes the limit, and trims if more is mapped. Live blocks stay. Throws if it is too small.
   void set_limit(std::size_t bytes) const { owner().set_limit(bytes); }
 
-  // Frees every block, after the earlier work in `stream`, a cudaStream_t or CUstream, and before
-  // the later. Nothing else may use the heap at that moment. On an AMD GPU it is a hipStream_t, and
-  // the call waits.
+  // Frees every block, in order with the work in `stream` (a cudaStream_t, CUstream or
+  // hipStream_t). Nothing else may use the heap at that moment. The call waits only on an AMD GPU.
   void reset(void* stream = nullptr) const { owner().reset(stream); }
 
  private:

@@ -15,31 +15,33 @@ namespace lanemalloc {
 // A default-constructed ref names no heap, and meets no request.
 class heap_ref {
  public:
-  heap_ref() = default;
-  // From, and to, the handle of the C API.
+  heap_ref() = default;  // names no heap
+  // Converts from and to the handle of the C API.
   LANEMALLOC_INLINE constexpr explicit heap_ref(void* handle) : base_(handle) {}
   [[nodiscard]] LANEMALLOC_INLINE constexpr void* handle() const { return base_; }
 
-  // Zero bytes get a block too.
+  // A block of at least `bytes`, or null. Zero bytes get a block too.
   [[nodiscard]] LANEMALLOC_INLINE void* malloc(detail::usize bytes) const {
     return base_ == nullptr ? nullptr : family(base_).malloc(bytes);
   }
 
+  // A zeroed block of `count` times `bytes`. Null, with a report, if the product overflows.
   [[nodiscard]] LANEMALLOC_INLINE void* calloc(detail::usize count, detail::usize bytes) const {
     return base_ == nullptr ? nullptr : family(base_).calloc(count, bytes);
   }
 
-  // `alignment` is any power of two. `bytes` need not be a multiple of it.
+  // A block of any size, aligned to a power of two. Any other `alignment` gets null and a report.
   [[nodiscard]] LANEMALLOC_INLINE void* aligned_alloc(detail::usize alignment,
                                                       detail::usize bytes) const {
     return base_ == nullptr ? nullptr : family(base_).aligned_alloc(alignment, bytes);
   }
 
-  // On failure `block` stays as it was. Shrinking never fails, and zero bytes keep a block.
+  // Resizes or moves a block; on null it is unchanged. Shrinking, even to zero bytes, never fails.
   [[nodiscard]] LANEMALLOC_INLINE void* realloc(void* block, detail::usize bytes) const {
     return base_ == nullptr ? nullptr : family(base_).realloc(block, bytes);
   }
 
+  // Frees a block. Ignores null, and reports anything else that is not a live block of this heap.
   LANEMALLOC_INLINE void free(void* block) const {
     if (base_ != nullptr) family(base_).free(block);
   }

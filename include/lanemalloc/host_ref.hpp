@@ -19,10 +19,11 @@ LANEMALLOC_INLINE constexpr unsigned user_opcode(unsigned number) {
 template <unsigned Opcode, class Signature>
 struct host_function {
   static_assert((Opcode & detail::rpc::user_bit) != 0, "make the opcode with user_opcode()");
-  static constexpr unsigned opcode = Opcode;
-  using signature = Signature;
+  static constexpr unsigned opcode = Opcode;  // the key of its handler
+  using signature = Signature;                // Result(Parameters...)
 };
 
+// The host's standard output or standard error, for `host_ref::write`.
 enum class host_stream : unsigned char { output, error };
 
 // An open port, which serves the lanes that opened it together. All of them must make the same
@@ -48,6 +49,7 @@ class host_port {
     return status();
   }
 
+  // send() of one value and recv() of another. Both must be trivially copyable.
   template <class Message, class Reply>
   LANEMALLOC_INLINE host_status send_and_recv(const Message& message, Reply& reply) {
     static_assert(detail::rpc::is_plain_data<Message> && detail::rpc::is_plain_data<Reply>);
@@ -55,8 +57,7 @@ class host_port {
     return recv(&reply, sizeof reply);
   }
 
-  // A message that has not been ended goes to its handler, and nobody waits for the reply. The
-  // destructor closes too.
+  // Frees the port, as the destructor does. An unfinished message is served, and its reply dropped.
   LANEMALLOC_INLINE host_status close() {
     talk_.close();
     return status();
@@ -70,15 +71,15 @@ class host_port {
 };
 
 // Names a `host_server`. Pass it to kernels by value; for a server on `host_device`, use it from
-// CPU threads. Any set of active lanes may call any member. A default-constructed ref fails every
-// call.
+// CPU threads. Any set of active lanes may call any member.
 class host_ref {
  public:
-  host_ref() = default;
+  host_ref() = default;  // every call fails with `no_server`
+  // Converts from and to an opaque pointer.
   LANEMALLOC_INLINE constexpr explicit host_ref(void* handle) : state_(handle) {}
   [[nodiscard]] LANEMALLOC_INLINE constexpr void* handle() const { return state_; }
 
-  // Calls a `host_function`, and returns a `host_result` of its result.
+  // Calls a `host_function` and waits. Returns a `host_result`, whose status says if it failed.
   template <class Function, class... Arguments>
   LANEMALLOC_INLINE auto call(const Arguments&... arguments) const {
     return call_as<typename Function::signature>(Function::opcode, arguments...);
@@ -92,6 +93,7 @@ class host_ref {
     return port.close();
   }
 
+  // Waits for a free port, and opens it for `opcode`. The port's status() says if that failed.
   [[nodiscard]] LANEMALLOC_ALWAYS_INLINE host_port open(unsigned opcode) const {
     return {state_, opcode};
   }
@@ -101,7 +103,7 @@ class host_ref {
     return call_as<void()>(code(builtin::nothing)).status;
   }
 
-  // The bytes reach the stream in one piece, before this returns.
+  // Writes the bytes to the stream in one piece, and flushes it, before returning.
   LANEMALLOC_INLINE host_status write(host_stream stream, const void* data,
                                       detail::usize bytes) const {
     host_port port =
@@ -115,7 +117,8 @@ class host_ref {
   LANEMALLOC_INLINE void exit(int status) const { end_process(builtin::exit, status); }
   LANEMALLOC_INLINE void abort() const { end_process(builtin::abort, 0); }
 
-  // Device memory that the host hands out, a round trip each. It belongs to no heap.
+  // Device memory from the server and not from a heap, at a round trip each. Null on failure;
+  // free() gives `handler_failed` for an address that is no such block.
   [[nodiscard]] LANEMALLOC_INLINE void* malloc(detail::usize bytes) const {
     return call_as<void*(detail::usize)>(code(builtin::malloc), bytes).value;
   }

@@ -42,6 +42,7 @@ class host_request {
   // How many messages these lanes have sent before, since they opened the port.
   [[nodiscard]] unsigned turn() const { return turn_; }
 
+  // The lane's message. This and send() throw `error` for a lane that is not in lanes().
   [[nodiscard]] std::string_view received(unsigned lane) const { return part(lane).message.view(); }
   // Adds to the lane's reply.
   void send(unsigned lane, const void* data, std::size_t bytes) {
@@ -81,6 +82,7 @@ class host_request {
   unsigned turn_;
 };
 
+// A server's settings. The server's constructor checks them.
 class server_options {
  public:
   // A CUDA device ordinal, an `amd_device`, `default_device` or `host_device`.
@@ -133,8 +135,10 @@ class server_owner {
 // for the work that its CUDA context is running, and serves what that has left.
 class host_server {
  public:
+  // Starts the server. Throws `error` if an option is out of range or the device cannot be used.
   explicit host_server(const server_options& settings = {});
 
+  // The reference to pass to kernels.
   [[nodiscard]] host_ref ref() const { return host_ref(owner().handle()); }
   // A CUDA device ordinal, an `amd_device` or `host_device`.
   [[nodiscard]] int device() const { return owner().device(); }
@@ -146,7 +150,7 @@ class host_server {
            detail::rpc::typed_handler<typename Function::signature>::around(std::move(handler)));
   }
 
-  // Has `handler` serve a whole wave's messages at a time. An empty one removes the earlier one.
+  // Sets or, if empty, removes a handler of whole waves. Throws unless `opcode` is a user_opcode().
   void handle(unsigned opcode, std::function<void(host_request&)> handler) {
     if ((opcode & detail::rpc::user_bit) == 0) {
       throw error("lanemalloc: opcode " + std::to_string(opcode) +
@@ -155,7 +159,7 @@ class host_server {
     owner().set_handler(opcode, std::move(handler));
   }
 
-  // Returns once all calls that the host had by now are served, and their effects are visible.
+  // Waits until every call that the host has received is served, and its effects are visible.
   void drain() const { owner().drain(); }
 
  private:

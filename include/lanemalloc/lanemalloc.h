@@ -18,7 +18,7 @@ extern "C" {
 /* An AMD GPU, numbered from 0 as `lanemalloc info` lists them. Not run on AMD hardware. */
 #define LANEMALLOC_AMD_DEVICE(index) (0x10000 + (index))
 
-typedef struct lanemalloc_heap lanemalloc_heap;
+typedef struct lanemalloc_heap lanemalloc_heap; /* opaque: a lanemalloc::heap */
 
 /* An option as a user types it, such as {"limit", "512 MiB"}. */
 typedef struct lanemalloc_option {
@@ -28,55 +28,55 @@ typedef struct lanemalloc_option {
 
 /* The fields of lanemalloc::statistics. Later versions only add fields, at the end. */
 typedef struct lanemalloc_statistics {
-  uint64_t live_bytes;
-  uint64_t live_blocks;
-  uint64_t peak_bytes;
-  uint64_t mapped_bytes;
-  uint64_t limit_bytes;
-  uint64_t growths;
-  uint64_t failed_requests;
-  uint64_t invalid_frees;
-  uint64_t damaged_blocks;
+  uint64_t live_bytes;      /* in live blocks, each counted at its usable size */
+  uint64_t live_blocks;     /* allocated and not yet freed */
+  uint64_t peak_bytes;      /* the most that pages in use have held at once */
+  uint64_t mapped_bytes;    /* taken from the device, metadata included */
+  uint64_t limit_bytes;     /* the limit, after rounding */
+  uint64_t growths;         /* times that memory was added after the heap was made */
+  uint64_t failed_requests; /* calls that returned NULL */
+  uint64_t invalid_frees;   /* double frees, and frees of anything else but a live block */
+  uint64_t damaged_blocks;  /* overruns and writes after free that kernels have found */
 } lanemalloc_statistics;
 
 typedef struct lanemalloc_block {
-  void* address;
-  size_t bytes;
+  void* address; /* where a live block starts */
+  size_t bytes;  /* its usable size */
 } lanemalloc_block;
 
-/* `device` is a CUDA ordinal or one of the values above. Returns NULL on failure. */
+/* Makes a heap on `device`, a CUDA ordinal or one of the values above. Returns NULL on failure. */
 lanemalloc_heap* lanemalloc_heap_create(int device, const lanemalloc_option* options, size_t count);
 
-/* Waits for the work that the heap's CUDA context is running. Does nothing with NULL. */
+/* Waits for the work of the heap's CUDA context, and frees its memory. Does nothing with NULL. */
 void lanemalloc_heap_destroy(lanemalloc_heap* heap);
 
 /* What a kernel passes to the constructor of lanemalloc::heap_ref. Returns NULL on failure. */
 void* lanemalloc_heap_handle(const lanemalloc_heap* heap);
 
-/* Stores a CUDA ordinal, a LANEMALLOC_AMD_DEVICE or LANEMALLOC_HOST_MEMORY. Returns 0, or -1 on
- * failure. */
+/* Stores a CUDA ordinal, LANEMALLOC_AMD_DEVICE or LANEMALLOC_HOST_MEMORY. Returns 0, or -1. */
 int lanemalloc_heap_device(const lanemalloc_heap* heap, int* device);
 
-/* Pass `sizeof *stats`. Exactly that much is written, with zero in any field that this version of
- * the library does not know. Returns 0, or -1 on failure. */
+/* Stores the statistics. Pass `sizeof *stats`: exactly that much is written, with zero in any field
+ * that this version of the library does not know. Returns 0, or -1 on failure. */
 int lanemalloc_heap_stats(const lanemalloc_heap* heap, lanemalloc_statistics* stats, size_t size);
 
 /* The rest are the members of lanemalloc::heap. Those that return int give 0, or -1 on failure. */
 
-/* Returns NULL on failure, or if the request cannot be met. */
+/* Allocates and frees from the host. malloc returns NULL on failure, or if out of memory. */
 void* lanemalloc_heap_malloc(const lanemalloc_heap* heap, size_t bytes);
 int lanemalloc_heap_free(const lanemalloc_heap* heap, void* block);
 
-/* `released_bytes` may be NULL. */
+/* Gives unused memory back to the device, and stores how much unless `released_bytes` is NULL. */
 int lanemalloc_heap_trim(const lanemalloc_heap* heap, size_t* released_bytes);
+/* Changes the limit, and trims if more is mapped. Fails if it is too small. */
 int lanemalloc_heap_set_limit(const lanemalloc_heap* heap, size_t bytes);
-/* `stream` is a cudaStream_t, CUstream or hipStream_t. */
+/* Frees every block, in order with the work in `stream`, a CUDA or HIP stream. */
 int lanemalloc_heap_reset(const lanemalloc_heap* heap, void* stream);
 
 /* Stores how many blocks are live, and the first `capacity` of them. */
 int lanemalloc_heap_blocks(const lanemalloc_heap* heap, lanemalloc_block* blocks, size_t capacity,
                            size_t* count);
-/* Fails if the heap has a fault, and the last error then names the first. */
+/* Checks every invariant. Fails if the heap has a fault, and the last error names the first. */
 int lanemalloc_heap_verify(const lanemalloc_heap* heap);
 
 /* Why the calling thread's latest failed call failed, or "". Valid until its next failure. */

@@ -14,8 +14,8 @@ extern "C" void free(void* block);
 
 namespace lanemalloc {
 
-// In device code this is lanemalloc under the drop-in, and otherwise the vendor's heap. In host
-// code it is the C library's.
+// Forwards to `::malloc` and `::free`, so null means failure. In device code they are lanemalloc's
+// under the drop-in, and otherwise the vendor's. In host code they are the C library's.
 struct malloc_heap {
   [[nodiscard]] LANEMALLOC_INLINE static void* malloc(detail::usize bytes) {
     return ::malloc(bytes);

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/* Each OpenMP device has a heap for each of these, made when it is first needed. */
+/* How long blocks live, and where. Each OpenMP device has a heap for each, made on first use. */
 typedef enum lanemalloc_meaning {
   LANEMALLOC_PER_DEVICE = 0, /* a block lives on the device until it is freed: the default */
   LANEMALLOC_PER_REGION = 1, /* or until lanemalloc_omp_end at the latest */

@@ -9,6 +9,7 @@ namespace lanemalloc {
 // device, so kernels allocate as fast as ever, and the host's `malloc` and `free` run a kernel.
 class process_heap : public heap {
  public:
+  // Takes the options of `heap`, and throws as it does, or if the device cannot map host memory.
   explicit process_heap(options settings = {}) : heap(settings.set("placement", "host")) {}
 };
 

@@ -1,4 +1,4 @@
-// Blocks that all go when a scope ends. docs/meanings.md is the manual.
+// Frees all of a heap's blocks when a scope ends. docs/meanings.md is the manual.
 #pragma once
 
 #include <lanemalloc/heap.hpp>
@@ -19,6 +19,7 @@ class scoped_heap {
   // Frees every block of the arena after the stream's earlier work, and does not wait for that.
   ~scoped_heap();
 
+  // The arena's reference, to pass to the scope's kernels.
   [[nodiscard]] heap_ref ref() const { return ref_; }
 
  private:

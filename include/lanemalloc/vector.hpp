@@ -40,10 +40,11 @@ class vector : private Heap {
   static_assert(alignof(T) <= alignof(detail::chunk), "lanemalloc: blocks are aligned to 16 bytes");
 
  public:
-  using value_type = T;
-  using size_type = detail::usize;
+  using value_type = T;             // the element type
+  using size_type = detail::usize;  // std::size_t
 
-  vector() = default;
+  vector() = default;  // empty, on a default-constructed `Heap`
+  // An empty vector on `heap`. A move takes the block and the heap, and leaves `other` empty.
   LANEMALLOC_INLINE explicit vector(Heap heap) : Heap(heap) {}
   LANEMALLOC_INLINE vector(vector&& other) noexcept : Heap(other.heap()) { take(other); }
   LANEMALLOC_INLINE vector& operator=(vector&& other) noexcept {
@@ -60,15 +61,17 @@ class vector : private Heap {
     if (data_ != nullptr) heap().free(data_);
   }
 
+  // The heap that the block comes from; then the sizes, as in std::vector.
   [[nodiscard]] LANEMALLOC_INLINE Heap heap() const { return static_cast<const Heap&>(*this); }
   [[nodiscard]] LANEMALLOC_INLINE bool empty() const { return size_ == 0; }
   [[nodiscard]] LANEMALLOC_INLINE size_type size() const { return size_; }
   [[nodiscard]] LANEMALLOC_INLINE size_type capacity() const { return capacity_; }
-  // Low enough that no sum or doubling of sizes overflows.
+  // The most elements: low enough that no sum or doubling of sizes overflows.
   [[nodiscard]] LANEMALLOC_INLINE static constexpr size_type max_size() {
     return (~size_type{0} >> 2) / sizeof(T);
   }
 
+  // Element access, as in std::vector. No index is checked, and growth invalidates pointers.
   [[nodiscard]] LANEMALLOC_INLINE T* data() { return data_; }
   [[nodiscard]] LANEMALLOC_INLINE const T* data() const { return data_; }
   [[nodiscard]] LANEMALLOC_INLINE T* begin() { return data_; }
@@ -78,6 +81,7 @@ class vector : private Heap {
   LANEMALLOC_INLINE T& operator[](size_type index) { return data_[index]; }
   LANEMALLOC_INLINE const T& operator[](size_type index) const { return data_[index]; }
 
+  // Makes the capacity at least `count`, rounded up to 16 bytes.
   [[nodiscard]] LANEMALLOC_INLINE bool reserve(size_type count) {
     if (count <= capacity_) return true;
     if (count > max_size()) return false;
@@ -90,13 +94,14 @@ class vector : private Heap {
     return true;
   }
 
+  // Adds one element, at least doubling the capacity if it is too small.
   [[nodiscard]] LANEMALLOC_INLINE bool push_back(T value) {
     if (size_ == capacity_ && !make_room(1)) return false;
     data_[size_++] = value;
     return true;
   }
 
-  // `values` may be elements of this vector.
+  // Adds `count` elements. `values` may point into this vector.
   [[nodiscard]] LANEMALLOC_INLINE bool append(const T* values, size_type count) {
     const size_type own_index =
         (reinterpret_cast<size_type>(values) - reinterpret_cast<size_type>(data_)) / sizeof(T);
@@ -107,7 +112,7 @@ class vector : private Heap {
     return true;
   }
 
-  // Shrinking never fails, and keeps the block.
+  // Sets the size, filling new elements with `value`. Shrinking never fails, and keeps the block.
   [[nodiscard]] LANEMALLOC_INLINE bool resize(size_type count, T value = T()) {
     if (count > size_ && !make_room(count - size_)) return false;
     for (size_type index = size_; index < count; ++index) data_[index] = value;
@@ -115,8 +120,8 @@ class vector : private Heap {
     return true;
   }
 
-  LANEMALLOC_INLINE void pop_back() { --size_; }
-  LANEMALLOC_INLINE void clear() { size_ = 0; }
+  LANEMALLOC_INLINE void pop_back() { --size_; }  // needs an element; keeps the block
+  LANEMALLOC_INLINE void clear() { size_ = 0; }   // keeps the block
 
   // Leaves the vector empty, and the block, or null, for the caller to free.
   [[nodiscard]] LANEMALLOC_INLINE T* release() {
@@ -127,7 +132,6 @@ class vector : private Heap {
   }
 
  private:
-  // Doubling makes the cost of copying constant for each element.
   LANEMALLOC_INLINE bool make_room(size_type more) {
     if (more <= capacity_ - size_) return true;
     return more <= max_size() && reserve(detail::max_of(size_ + more, 2 * capacity_));
