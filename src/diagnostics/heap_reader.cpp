@@ -16,7 +16,7 @@ namespace {
 constexpr u32 groups_per_copy = 64;
 
 std::unique_ptr<control> read_header(driver& device, device_address base) {
-  // Most of the block is offers, which are neither copied nor touched.
+  // Most of the block is the rings of active slabs, which are neither copied nor touched.
   auto header = std::make_unique_for_overwrite<control>();
   const device_address start = base - sizeof(control);
   // The page source's state is skipped too, since not all access to it is atomic.

@@ -14,7 +14,7 @@ void count_page(const heap_reader& heap, u32 page, const page_record& record, oc
       state.kind() == page_kind::slab && state.block_class().index() < size_class::count;
   if (!is_slab && state.kind() != page_kind::run) return;
 
-  // A slab's own count includes blocks that are only promised; the bitmap does not.
+  // Count from the bitmap, since a slab's own count includes reserved blocks.
   u64 blocks = is_slab ? 0 : 1;
   for (const u32 word : record.bitmap) blocks += count_bits(word);
   const auto freed =

@@ -20,7 +20,7 @@ struct occupancy {
   usage all;
   usage runs;
   std::array<usage, size_class::count> classes{};
-  std::array<std::uint64_t, size_class::count> refills{};  // how many rounds each has begun
+  std::array<std::uint64_t, size_class::count> refills{};  // rounds begun, by class
   std::uint64_t free_bytes = 0;                            // in whole pages
   std::uint64_t longest_free_bytes = 0;
 };

@@ -11,7 +11,7 @@
 
 namespace lanemalloc::detail {
 
-// Failures come in floods, and the message should count the whole of one.
+// Failures come in bursts. `when_quiet` waits for one to end, so that the message counts it all.
 enum class urgency : unsigned char { when_quiet, now };
 
 // It makes no driver call, so it works on any thread, and after the device has faulted.

@@ -24,8 +24,8 @@ namespace {
 constexpr std::string_view empty_document = "{\"version\": 1, \"heaps\": []}\n";
 constexpr std::string_view blanks = " \t\r\n\xef\xbb\xbf";  // and a byte order mark
 
-// Just after the last heap, or after the bracket if there is none. Nothing unless the text is a
-// whole file of version 1, in any layout.
+// The offset just after the last heap, or after the bracket if there is none. Empty unless the text
+// is a complete file of version 1, in any layout.
 std::optional<std::size_t> end_of_heaps(std::string_view text) {
   std::string outline;  // the text of the outermost object, less blanks and nested values
   std::optional<std::size_t> end;
@@ -54,7 +54,7 @@ std::optional<std::size_t> end_of_heaps(std::string_view text) {
   return is_ours && is_whole ? end : std::nullopt;
 }
 
-// What takes the place of `text` from `end` on.
+// The replacement for `text` from `end` on, with `heap` added.
 std::string new_tail(std::string_view text, std::size_t end, const std::string& heap) {
   return (text[end - 1] == '[' ? "\n  " : ",\n  ") + heap + std::string(text.substr(end));
 }
@@ -64,7 +64,7 @@ std::string document_of(const std::string& heap) {
   return std::string(empty_document.substr(0, end)) + new_tail(empty_document, end, heap);
 }
 
-// Such as a pipe, or /dev/stderr, whatever that is sent to.
+// Whether `path` is not a regular file, or is where standard output or error goes.
 bool is_stream(const std::string& path) {
   struct stat named{};
   if (stat(path.c_str(), &named) != 0) return false;
@@ -86,7 +86,7 @@ class appended_file {
     std::setvbuf(file_.get(), nullptr, _IONBF, 0);
   }
 
-  // Until it is closed.
+  // Locks the file until it is closed.
   [[nodiscard]] bool lock() const { return TEMP_FAILURE_RETRY(flock(descriptor(), LOCK_EX)) == 0; }
 
   [[nodiscard]] std::string read() const {
@@ -103,7 +103,7 @@ class appended_file {
     if (std::fwrite(text.data(), 1, text.size(), file_.get()) != text.size()) fail();
   }
 
-  // `text` is what the file holds. It does so again if the disk has no room for the new end.
+  // Replaces the file from `start` on. If that fails, restores it from `text`, its old contents.
   void replace_from(std::size_t start, const std::string& tail, std::string_view text) const {
     const auto rewrite = [&](std::string_view with) {
       if (ftruncate(descriptor(), static_cast<off_t>(start)) != 0) fail();

@@ -148,7 +148,7 @@ class verifier {
   heap_map map_;
   u32 top_;
   u32 half_free_pages_ = 0;
-  std::map<std::pair<u32, u32>, u32> offered_;  // credits, by slab and class
+  std::map<std::pair<u32, u32>, u32> offered_;  // blocks, by slab and class
   std::vector<std::string> faults_;
 };
 

@@ -60,7 +60,7 @@ rpc::status heap_link::answer(rpc::port& called) {
   const auto opcode = static_cast<link_opcode>(std::exchange(called.opcode, 0));
   if (called.lanes == 0) return rpc::status::handler_failed;
   const rpc::packet& message = called.packets[lowest_bit(called.lanes)];
-  // A failure that came before this request is to be reported as things stood then.
+  // Report earlier failures first, so that the message shows the heap as it was then.
   report(urgency::when_quiet);
   const std::scoped_lock lock(mutex_);
   if (is_closed_) return rpc::status::handler_failed;
@@ -68,7 +68,7 @@ rpc::status heap_link::answer(rpc::port& called) {
     case link_opcode::grow:
       while (unmap_one()) note_service_progress();
       grow(message.get<growth_request>());
-      // Even if nothing has changed: a replay has put an older ledger back.
+      // Even if nothing has changed: a profiler's replay may have restored an older host state.
       publish();
       return rpc::status::ok;
     case link_opcode::release:
@@ -131,7 +131,7 @@ void heap_link::publish() {
   host_platform::store(&box_->host_side.ceiling_pages,
                        memory_->pages_within(condition().limit_bytes), order::relaxed,
                        scope::system);
-  // Pairs with the device's acquire of the ledger.
+  // Pairs with the acquire in host_source::mapped_pages.
   host_platform::store(&box_->host_side.mapped_pages, memory_->pages(), order::release,
                        scope::system);
 }

@@ -14,8 +14,8 @@
 
 namespace lanemalloc::detail {
 
-// Any thread may call the members but `serve`. Those that have to wait for the service thread to
-// leave a driver call throw if it does not, and the rest never wait.
+// Any thread may call any member but `serve`. Those that take the lock throw if the service thread
+// is stuck in a driver call, and the rest never wait.
 class heap_link final : public service_client {
  public:
   // Makes the mailbox and writes the control block, after which `memory` is an empty heap.
@@ -24,17 +24,17 @@ class heap_link final : public service_client {
   heap_link& operator=(const heap_link&) = delete;
 
   bool serve() noexcept override;
-  // No driver call follows. False if one is stuck, and then nothing may be destroyed.
+  // Stops serving requests. False if a driver call is stuck, and then nothing may be destroyed.
   [[nodiscard]] bool close() noexcept;
 
-  // Stops growth there, and releases nothing. Throws if that would leave room for no page.
+  // Sets the limit for growth, and releases nothing. Throws if it leaves room for no page.
   void set_limit(heap_limit limit);
   [[nodiscard]] std::vector<extent> pieces() const;
   // Unmaps what the device has released. That is left until its kernel has ended, since a profiler
   // may run the kernel again, and restore all the memory that there was at its start.
   void unmap_released();
 
-  // For the watchdog. While it holds, the device's waits and those of the members here end.
+  // Called by the watchdog. While it is set, waits for the service thread give up, on both sides.
   void set_stuck(bool is_stuck) noexcept;
 
   // Pairs with `publish`: the metadata of these pages can be read.

@@ -88,8 +88,7 @@ map_status heap_memory::grow(u32 least, u32 wanted, bool leaves_headroom) {
   return status;
 }
 
-// Piece by piece, a hopeless request would fill the device before it failed. In one piece it fails
-// at once.
+// Probes a large request as one mapping. Piece by piece, it would fill the device before failing.
 map_status heap_memory::try_room_for(u32 pages) {
   const std::vector<mapping> holes = holes_below(pages);
   const auto widest = std::ranges::max_element(holes, {}, &mapping::bytes);
@@ -108,7 +107,7 @@ map_status heap_memory::grow_exactly(u32 pages, bool leaves_headroom) {
     holes.push_back({.address = quarantine_region(), .bytes = cost_.quarantine_region()});
   }
 
-  // Room first, so that no mapping is made that cannot be recorded, and so undone.
+  // Reserve first, so that every mapping that is made can be recorded, and so undone.
   const std::size_t kept = mappings_.size();
   const std::size_t most = kept + holes.size() + (cost_.total(pages) / largest_mapping);
   if (most > mappings_.capacity()) mappings_.reserve(2 * most);

@@ -1,7 +1,7 @@
 // A heap's address range, and the memory that is mapped into it:
 //
-//     | annex | ... | metadata | pages | hole | pages | ...
-//                              ^ base
+//     | quarantine region | ... | metadata | pages | hole | pages | ...
+//                                          ^ base
 #pragma once
 
 #include <cstddef>
@@ -30,9 +30,9 @@ class heap_memory {
     return cost_.quarantine_region() == 0 ? 0 : start_;
   }
 
-  // Up to the first hole.
+  // The mapped pages from `base` up to the first hole.
   [[nodiscard]] u32 pages() const;
-  // Those whose metadata is mapped: the most that there have been.
+  // The pages whose metadata is mapped: the most that the heap has ever had.
   [[nodiscard]] u32 described_pages() const { return described_pages_; }
   [[nodiscard]] std::uint64_t mapped_bytes() const { return bytes_with(0); }
   // The least that would be mapped with any page at all, since metadata is never released.
@@ -51,8 +51,7 @@ class heap_memory {
 
   // Counts the pieces that lie wholly within `pages` as gone, and makes no driver call.
   void release(extent pages);
-  // Unmaps one of those. Returns its size, 0 if it has to stay after all, or nothing if none is
-  // left.
+  // Unmaps one released piece. Returns its size, 0 if that failed, or nothing if none is left.
   std::optional<std::size_t> unmap_one() noexcept;
 
  private:
@@ -70,7 +69,7 @@ class heap_memory {
   device_address start_;
   device_address base_;
   u32 described_pages_ = 0;
-  std::vector<mapping> mappings_;  // by address, but while growing
+  std::vector<mapping> mappings_;  // sorted by address, except during a growth
   std::vector<mapping> released_;  // still mapped
 };
 

@@ -51,14 +51,14 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
   const memory_totals memory = device.totals();
   const std::uint64_t most = std::min(memory.total, cost.total(max_pages));
 
-  // Host memory that a GPU uses cannot be paged out, and the system ends processes before it
+  // The default limit is lower for pinned host memory: the system kills processes before it
   // refuses.
   const bool is_gpu = device.device() != host_device;
   const bool is_pinned = is_gpu && (chosen.is_on_host || device.is_integrated());
   const bool has_card = is_gpu && !is_pinned;
   std::uint64_t usual = has_card ? std::min(most, memory.total - headroom(memory.total)) : most;
   if (is_pinned) usual = std::min(most, memory.total / 2);
-  // A reserve is as plain a wish as a limit.
+  // An explicit reserve raises the default limit.
   if (chosen.reserve) usual = std::max(usual, chosen.reserve->on_device_with(memory.total));
   std::uint64_t limit = chosen.limit ? chosen.limit->on_device_with(memory.total) : usual;
   std::uint64_t reserve = chosen.reserve ? chosen.reserve->on_device_with(memory.total) : 0;

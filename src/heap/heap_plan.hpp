@@ -35,7 +35,7 @@ class footprint {
 
   // `pages` and the rest of its last granule.
   [[nodiscard]] u32 filled(u32 pages) const { return static_cast<u32>(above(pages) / page_bytes); }
-  // The most pages, in whole granules, that `fit`. If some do, so must all fewer.
+  // The most pages, in whole granules, for which `fit` holds. It must then hold for any fewer.
   template <class Fit>
   [[nodiscard]] u32 most_pages(Fit fit) const {
     u32 pages = 0;
@@ -78,7 +78,7 @@ struct heap_plan {
   u32 start_pages = 0;      // mapped at once, if the device has them
   u32 reserved_pages = 0;   // trimming leaves these
   u32 range_pages = 0;      // the most that the address range has room for
-  bool is_watched = false;  // the reserve is for a tool's sake, and the user set none
+  bool is_watched = false;  // the reserve is for compute-sanitizer; the user set none
 
   // Rounded down to what can be mapped. Throws if that is too little for a heap.
   [[nodiscard]] heap_limit valid_limit(std::uint64_t bytes) const;

@@ -35,7 +35,7 @@ registry& hooks() {
 live_heap::live_heap(heap_owner& owner) : owner_(&owner) {
   registry& all = hooks();
   const std::scoped_lock lock(all.mutex);
-  // Another, if the last one has run, or was registered before CUDA was started.
+  // Register a handler again if the last one has run, or was registered before CUDA started.
   if (!all.has_handler || (owner.device() != host_device && !all.follows_cuda)) {
     all.has_handler = std::atexit(report_all) == 0;
     all.follows_cuda = owner.device() != host_device;

@@ -1,4 +1,4 @@
-// Has heaps that outlive `main` make their final reports.
+// The registry of this library's heaps, for final reports at exit and for trims under pressure.
 #pragma once
 
 #include <sys/types.h>
@@ -8,8 +8,8 @@
 
 namespace lanemalloc::detail {
 
-// While it lives, `exit` concludes the heap, in the process that made it. That comes before CUDA's
-// own exit handlers, which were registered earlier.
+// Registers a heap while it lives. `exit` makes the heap's final reports, in the process that made
+// it, and before CUDA's own exit handlers, which were registered earlier.
 class live_heap {
  public:
   explicit live_heap(heap_owner& owner);

@@ -1,4 +1,4 @@
-// The kernel that is embedded in the library.
+// The maintenance kernel for NVIDIA GPUs, which is embedded in the library.
 #include <lanemalloc/platform/native.hpp>
 
 #include "heap/maintenance_task.hpp"

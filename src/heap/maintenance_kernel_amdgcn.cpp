@@ -1,5 +1,4 @@
-// The kernel that is embedded in the library, for AMD GPUs. It is plain C++, to need nothing of
-// HIP.
+// The maintenance kernel for AMD GPUs. It is plain C++, so that it needs nothing of HIP.
 #include <lanemalloc/base/config.hpp>
 
 // A call needs a stack, which the runtime would have to find when the card may well be full.
@@ -13,8 +12,8 @@
 
 namespace lanemalloc::detail {
 
-// With everything inlined, the votes and shuffles would be most of the code. So thread 0 does an
-// errand alone, but for a reset, in which no thread waits.
+// With everything inlined, votes and shuffles would be most of the code. So thread 0 does each
+// maintenance task alone, except for a reset, in which no thread waits for another.
 struct maintenance_platform : solo<amdgcn_platform> {
   using whole = maintenance_platform;
   static constexpr bool may_run_in_lockstep = false;

@@ -10,12 +10,11 @@
 
 namespace lanemalloc::detail {
 
-// The errand kernel, as a driver takes it.
 const kernel& maintenance_kernel();
 
 enum class trim_cause : unsigned char { request, pressure, idleness };
 
-// Runs one errand at a time, for any thread. Only those that take no stream wait for it.
+// Runs one maintenance task at a time, for any thread. Members that take no stream wait for it.
 class maintenance_runner {
  public:
   maintenance_runner(driver& device, void* handle, shared_memory result);
@@ -26,7 +25,7 @@ class maintenance_runner {
   void reset(void* stream);
   void follow_reset(void* stream);
 
-  // While it is held, no page is unmapped that was in use.
+  // Blocks maintenance tasks while it is held, so that no page that was in use is unmapped.
   [[nodiscard]] std::unique_lock<std::mutex> hold_off() { return std::unique_lock(mutex_); }
 
  private:

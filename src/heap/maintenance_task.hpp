@@ -1,5 +1,5 @@
-// What the host has done to a heap by a kernel of the library's own. The device's atomics do not
-// reach the host, so only the device changes a heap's metadata.
+// A maintenance task: a change to a heap that the host asks a kernel of the library's to make. The
+// device's atomics do not reach the host, so only the device changes a heap's metadata.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>

@@ -49,7 +49,7 @@ void announce_sanitizer(std::uint64_t bytes) {
               format_size(bytes) + " is mapped now. LANEMALLOC_RESERVE sets how much.");
 }
 
-// A final report has nobody to throw to.
+// Prints a failure instead of throwing it, since a final report has no caller to catch it.
 template <class Report>
 void try_to(const char* purpose, Report report) noexcept {
   try {
@@ -173,8 +173,8 @@ class owner final : public heap_owner {
   }
 
  private:
-  // CUDA has no bounded wait that covers every stream of a context, so a task makes the unbounded
-  // one. Whether they ended in time.
+  // Whether the context's kernels ended in time. CUDA has no bounded wait that covers every stream,
+  // so a background task makes the unbounded one.
   bool wait_for_kernels() noexcept {
     return kernel_wait_.start([this] { driver_->wait_for_device(); }) &&
            kernel_wait_.wait(kernel_patience);

@@ -1,4 +1,4 @@
-// A heap as the host has it: all the parts of the runtime put together.
+// The host's owner of a heap, which ties together its memory, its link and its threads.
 #pragma once
 
 #include <lanemalloc/heap.hpp>

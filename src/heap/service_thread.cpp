@@ -96,8 +96,7 @@ class service_thread {
     }
   }
 
-  // The list can change while the lock is dropped. At worst one client then waits for the next
-  // pass.
+  // The list can change while the lock is dropped. At worst a client is skipped until next time.
   void serve_each(std::unique_lock<std::mutex>& lock) {
     // NOLINTNEXTLINE(modernize-loop-convert): iterators would not survive the change.
     for (std::size_t index = 0; index < clients_.size(); ++index) {

@@ -19,12 +19,12 @@ class service_client {
 
 class service_thread;
 
-// In place of a device: the client is served once in each `tick`, and must not block. A tick that
-// is missed is not made up for, so ticks count the time for which the process has been running.
+// In place of a device: the client is served once in each `tick`, and must not block. Missed ticks
+// are dropped, so ticks count only the time for which the process has been running.
 constexpr int every_tick = -100;
 constexpr std::chrono::milliseconds tick{20};
 
-// For a client between the steps of a long `serve`. On any other thread it does nothing.
+// Tells the watchdog that a long `serve` is not stuck. Does nothing on any other thread.
 void note_service_progress() noexcept;
 
 // Has `client` served for as long as it lives. Its destructor waits for a `serve` of this client
@@ -38,7 +38,7 @@ class service_registration {
   service_registration& operator=(const service_registration&) = delete;
   ~service_registration();
 
-  // It stands still only while the thread is held up in one step of some client's `serve`.
+  // A count that stops rising only while the thread is held up in one step of a client's `serve`.
   [[nodiscard]] std::uint64_t progress() const;
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Less than this is worth neither a look at the heap each second, nor a wait for its kernels.
+// Less spare memory than this is worth neither a check each second, nor a wait for kernels.
 constexpr std::uint64_t much_bytes = 128 * mebibyte;
 constexpr std::chrono::seconds wait_for_kernels = 2s;
 constexpr std::chrono::seconds wait_for_trim = 8s;
@@ -20,7 +20,7 @@ constexpr std::chrono::seconds wait_for_trim = 8s;
 constexpr std::size_t counters_start = offsetof(control, top);
 constexpr std::size_t counters_end = offsetof(control, active_slabs);
 
-// For work that nobody has asked for. It fails once the context has faulted or gone, which the
+// Swallows the errors of background work. It fails once the context has faulted or gone, which the
 // program learns from its own calls.
 template <class Work>
 auto quietly(Work work) {
@@ -36,7 +36,7 @@ auto quietly(Work work) {
 
 std::size_t trimmer::trim(trim_cause cause) {
   if (!driver_->maps_on_demand()) return 0;
-  // CUDA's heap is there whatever the program takes, and so is the start of ours.
+  // An automatic trim keeps the first pages: CUDA's heap is always there too.
   const u32 floor = cause == trim_cause::request ? plan_->reserved_pages : plan_->start_pages;
   const u32 kept = std::min(floor, plan_->cost.pages_within(link_->condition().limit_bytes));
   const std::uint64_t before = link_->released_bytes();

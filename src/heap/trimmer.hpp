@@ -28,14 +28,14 @@ class trimmer final : service_client {
   std::size_t trim(trim_cause cause);
   // See heap_owner::make_room.
   bool make_room(bool waits_for_kernels) noexcept;
-  // It starts no further trim of its own. False if one is still under way after a while.
+  // Stops automatic trims. False if one is still under way after a bounded wait.
   bool stop() noexcept;
 
  private:
   bool serve() noexcept override;
   void trim_if_idle(std::chrono::seconds now);
   [[nodiscard]] std::vector<std::byte> read_counters() const;
-  // What is mapped beyond `used_pages`, and beyond what a trim of its own would leave.
+  // The mapped bytes beyond both `used_pages` and what an automatic trim would keep.
   [[nodiscard]] std::uint64_t spare_bytes(std::uint64_t used_pages) const;
 
   driver* driver_;
@@ -50,8 +50,8 @@ class trimmer final : service_client {
 
   std::mutex mutex_;  // guards these two
   bool is_stopped_ = false;
-  // A trim runs a kernel, which waits for room on the GPU, and the program's kernels may leave none
-  // until the program goes on. So none of its threads waits for one without a bound.
+  // A trim's kernel needs room on the GPU, which the program's kernels may hold until the program
+  // acts. So trims run on this task, and the program's threads wait for it only for a bounded time.
   background_task task_;
 
   std::chrono::milliseconds age_{};

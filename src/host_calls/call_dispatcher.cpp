@@ -18,7 +18,7 @@ void for_each_bit(u64 lanes, Action action) {
   for (; lanes != 0; lanes &= lanes - 1) action(lowest_bit(lanes));
 }
 
-// Each line is otherwise a cache miss in its turn, since the device has just written it.
+// The device has just written these lines, so each would otherwise be a cache miss in turn.
 void prefetch(const rpc::call_port& port, u64 lanes) {
   constexpr u32 lanes_per_line = 64 / sizeof(rpc::chunk);
   for (u32 lane = 0; lane < rpc::max_lanes && lanes >> lane != 0; lane += lanes_per_line) {
@@ -94,8 +94,7 @@ void call_dispatcher::find_waiting(u64 last_ticket) {
   waiting_.clear();
   const rpc::call_channel ports = ports_;
   for (u32 index = 0; index < ports.port_count(); ++index) {
-    // Pairs with the release in port_lease::hand_over, after which the device leaves the port
-    // alone.
+    // Pairs with the release in port_lease::hand_over, after which the host owns the port.
     const u32 request = host_platform::load(ports.request(index), order::acquire, scope::system);
     if (request == host_platform::load(ports.reply(index), order::relaxed, scope::system)) continue;
     const u64 ticket = ports.at(index)->header.ticket();
@@ -106,14 +105,14 @@ void call_dispatcher::find_waiting(u64 last_ticket) {
 
 bool call_dispatcher::serve() noexcept {
   find_waiting(~u64{0});
-  // The first look may have gone by a port just before it was posted. The second misses nothing
-  // that came before what the first found.
+  // The first scan may have passed a port just before it was posted. The second finds every request
+  // with a lower ticket than those that the first found.
   if (!waiting_.empty()) find_waiting(waiting_.back().ticket);
   for (const waiting_port& each : waiting_) {
     answer(each.index);
     // Pairs with the acquire in port_lease::has_come.
     host_platform::store(ports_.reply(each.index), each.request, order::release, scope::system);
-    // The port holds the whole reply, so this need not wait until the next caller is waiting.
+    // The port holds the whole reply, so clear the record now, while no caller is waiting.
     if (record& kept = records_[each.index]; kept.is_answered && !kept.has_long_reply) {
       forget_turn(kept);
     }
@@ -219,7 +218,7 @@ void call_dispatcher::run_handler(u32 opcode, host_request request, rpc::call_po
   });
 }
 
-// Once for each opcode, since a whole grid tends to make the same mistake.
+// Prints once for each opcode, since a whole grid tends to fail in the same way.
 void call_dispatcher::report(u32 opcode, host_status status, const std::exception_ptr& cause) {
   if (!reported_.emplace(opcode, static_cast<u32>(status)).second) return;
   if (cause) {

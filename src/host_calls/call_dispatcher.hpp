@@ -1,5 +1,4 @@
-// The host's end of rpc/call_protocol.hpp: it gathers messages, runs handlers and deals out
-// replies.
+// The host's end of rpc/call_protocol.hpp: it gathers messages, runs handlers and sends replies.
 #pragma once
 
 #include <lanemalloc/host_server.hpp>
@@ -35,7 +34,7 @@ class call_dispatcher {
   struct record {
     std::vector<lane_turn> parts;  // made at the port's first use
     u64 ticket = 0;
-    u64 damaged_ticket = 0;  // of a conversation of which the host could not keep a part
+    u64 damaged_ticket = 0;  // of a conversation that the host has lost part of
     u64 lanes = 0;
     u32 turn = 0;
     bool is_answered = false;     // the parts are of a turn that has ended

@@ -61,7 +61,7 @@ bool device_arena::grow(std::size_t bytes) {
   mapping piece{.address = end_, .bytes = round_up(bytes, driver_->granule())};
   if (piece.bytes > start_ + range_bytes_ - end_) return false;
 
-  // Room first, so that no mapping is made that cannot be recorded.
+  // Reserve first, so that every mapping that is made can be recorded.
   if (mappings_.size() == mappings_.capacity()) mappings_.reserve((2 * mappings_.size()) + 1);
   map_status status = driver_->map(piece);
   if (status.ok()) {

@@ -12,9 +12,8 @@
 
 namespace lanemalloc::detail {
 
-// Best fit in one address range, which is mapped from its start as far as it has been needed. The
-// books are the host's, so it makes no driver call but those that map. One thread at a time uses
-// it.
+// Best fit in one address range, mapped from its start as far as needed. The free list is on the
+// host, so the only driver calls are those that map. One thread at a time uses it.
 class device_arena {
  public:
   // Takes the driver's one range, with room for at least `most_bytes`.
@@ -23,8 +22,8 @@ class device_arena {
   device_arena& operator=(const device_arena&) = delete;
   ~device_arena();
 
-  // Aligned to 16 bytes; the first block starts a granule. Zero if the device has too little
-  // memory. Throws if the driver fails otherwise.
+  // A block aligned to 16 bytes, or zero if the device is full. Throws on other driver failures.
+  // The first block starts a granule.
   [[nodiscard]] device_address allocate(std::size_t bytes);
   // The same, but too little memory throws too.
   [[nodiscard]] device_address require(std::size_t bytes);

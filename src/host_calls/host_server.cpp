@@ -71,7 +71,7 @@ class server final : public server_owner, private service_client {
     service_.emplace(static_cast<service_client&>(*this));
   }
 
-  // The last pass is for a caller's giving up, which is no request.
+  // Serves once more, to report a caller that gave up, which sends no request.
   ~server() override {
     driver_->wait_for_device();
     calls_.wait_until_served();

@@ -37,7 +37,7 @@ LANEMALLOC_INLINE constexpr T max_of(T a, T b) {
   return a < b ? b : a;
 }
 
-// With no branches, which cost a lone lane more than the terms do.
+// && and || without branches, which cost a lone lane more than evaluating every term.
 template <class... Terms>
 LANEMALLOC_INLINE constexpr bool all_of(Terms... terms) {
   return (static_cast<u32>(terms) & ...) != 0;
@@ -57,12 +57,10 @@ LANEMALLOC_INLINE constexpr u32 log2_of(u32 power_of_two) {
   return exponent;
 }
 
-// `unit` is a power of two.
 LANEMALLOC_INLINE constexpr u64 round_up(u64 value, u64 unit) {
   return (value + unit - 1) & ~(unit - 1);
 }
 
-// The word that has only bit `index % 64`.
 LANEMALLOC_INLINE constexpr u64 bit_at(u32 index) { return u64{1} << (index % 64); }
 
 LANEMALLOC_INLINE constexpr bool has_bit(u64 word, u32 index) {

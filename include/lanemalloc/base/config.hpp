@@ -10,6 +10,7 @@
 #define LANEMALLOC_AMDGCN
 #endif
 
+// Marks a function for both host and device. It is empty outside CUDA and HIP.
 #if defined(__CUDACC__) || defined(__HIP__)
 #define LANEMALLOC_HOST_DEVICE __host__ __device__
 #else

@@ -33,7 +33,7 @@ LANEMALLOC_INLINE u32 small_quotient(u32 dividend, u32 divisor) {
 #endif
 }
 
-// 2^32 / parts for a power of two, and otherwise a trifle less. Needs at least two parts.
+// 2^32 / parts for a power of two, and otherwise slightly less. Needs at least two parts.
 LANEMALLOC_INLINE u32 share_of_2_to_32(u32 parts) {
   const float whole = (parts & (parts - 1)) == 0 ? 0x1p32F : 0x1p32F - 0x1p10F;
   return static_cast<u32>(whole * reciprocal(parts));

@@ -10,8 +10,8 @@
 
 namespace lanemalloc::detail {
 
-// The value, with its origin hidden. The compiler otherwise computes everything that depends on it
-// ahead of the loops and calls that might need it, and holds that in registers.
+// Returns `value`, hiding its origin from the compiler. The compiler would otherwise hoist whatever
+// depends on it above loops and calls, and hold the results in registers.
 LANEMALLOC_INLINE u32 opaque(u32 value) {
 #ifdef LANEMALLOC_NVPTX
   asm volatile("" : "+r"(value));
@@ -26,7 +26,7 @@ LANEMALLOC_INLINE u64 opaque(u64 value) {
   return value;
 }
 
-// Has these objects live on the stack, and read again after every call and atomic operation.
+// Forces these objects onto the stack, to be reloaded after every call and atomic operation.
 template <class First, class... Rest>
 LANEMALLOC_INLINE void force_to_stack([[maybe_unused]] const First& first, const Rest&... rest) {
 #ifdef LANEMALLOC_NVPTX
@@ -35,7 +35,7 @@ LANEMALLOC_INLINE void force_to_stack([[maybe_unused]] const First& first, const
   if constexpr (sizeof...(rest) != 0) force_to_stack(rest...);
 }
 
-// For a value of a common path, which is in memory only while a rare `call` runs.
+// Spills a value of the fast path to the stack for the duration of a rare `call` only.
 template <class T, class Call>
 LANEMALLOC_INLINE void spill_around(T& value, Call call) {
   T copy = value;
@@ -44,9 +44,9 @@ LANEMALLOC_INLINE void spill_around(T& value, Call call) {
   value = copy;
 }
 
-// The function, at an address that the compiler does not know. A callee that is reached so follows
-// the calling convention, and a kernel then needs the greater of their counts and not the sum. With
-// -rdc=true or -G, every call follows the convention already.
+// Hides a function's address from the compiler. An indirect call follows the calling convention, so
+// a kernel needs the larger of the two register counts and not their sum. With -rdc=true or -G,
+// every call follows the convention already.
 template <class Function>
 LANEMALLOC_INLINE Function* far(Function* function) {
 #if defined(__CUDA_ARCH__) && !defined(__CUDACC_RDC__) && !defined(__CUDACC_DEBUG__)

@@ -1,4 +1,4 @@
-// Allocating: the common path, and the way from there to all the others.
+// malloc's fast path. Everything else is behind one call to core/slow_path.hpp.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -17,15 +17,15 @@
 
 namespace lanemalloc::detail {
 
-// Any set of active lanes may call it, and those that name the same heap work together.
-// `RingSlots` is a power of two, which tests make small so that the dealer's rings wrap.
+// Any set of active lanes may call it, and those that name the same heap share atomic operations.
+// `RingSlots` is a power of two, which tests make small so that the rings of active slabs wrap.
 template <class Platform, class Source, u32 RingSlots = ring_slots_per_class>
 class allocator {
  public:
-  // The failure of an optional request is not reported: its caller can do without.
+  // Null on failure, which is reported unless `is_optional` says that the caller can do without.
   LANEMALLOC_INLINE static void* allocate(heap_handle heap, u64 bytes, bool is_optional = false) {
     const auto active = Platform::active_lanes();
-    // A checked heap takes the long way every time, and so do the largest blocks.
+    // Checked heaps and large blocks always take the slow path.
     const bool is_common = all_of(bytes <= largest_common_bytes, !heap.is_checked());
     if (all_of(is_one_lane(active), is_common)) {
       return allocate_alone(heap, static_cast<u32>(bytes), is_optional);
@@ -57,7 +57,7 @@ class allocator {
     return size_class::of(opaque(max_of(bytes, 1U)));
   }
 
-  // A lone lane has little to do and only latency to lose, so this much is inlined for it.
+  // Inlined, because a lone lane needs little code and only its latency matters.
   LANEMALLOC_INLINE static void* allocate_alone(heap_handle heap, u32 bytes, bool is_optional) {
     const auto lane = wave<one_lane>::active();
     const size_class of = class_for(bytes);
@@ -83,7 +83,7 @@ class allocator {
         dispenser_type::reserve(map, lanes, of, own_locality<Platform>(), false));
   }
 
-  // Lanes that have their blocks come along, or they would stay apart for the rest of the kernel.
+  // Lanes that have a block come too, or the wave would stay split for the rest of the kernel.
   LANEMALLOC_INLINE static void* go_on(heap_handle heap, wave<Platform> lanes, u64 bytes,
                                        attempt last, bool is_optional) {
     const auto work = [&] {

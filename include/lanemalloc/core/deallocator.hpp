@@ -1,4 +1,4 @@
-// Freeing.
+// free: finds the block, clears its bit, and returns it to its slab's count or frees its pages.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -19,8 +19,7 @@ namespace lanemalloc::detail {
 template <class Platform, class Source, u32 RingSlots>
 class deallocator {
  public:
-  // By any set of active lanes. An address that is not a live block of this heap is reported, and
-  // otherwise left alone.
+  // Any set of active lanes may call it. Anything but null or a live block is reported and ignored.
   LANEMALLOC_INLINE static void deallocate(heap_handle heap, void* block) {
     const auto active = Platform::active_lanes();
     if (all_of(is_one_lane(active), !heap.is_checked(), block != nullptr)) {
@@ -30,7 +29,7 @@ class deallocator {
 
     const heap_map map = heap.map();
     auto lanes = wave<Platform>::among(active, block == nullptr ? no_heap : map.key());
-    // The active lanes may name heaps of both kinds, but those of `lanes` agree on this.
+    // Active lanes may mix checked and unchecked heaps, but `lanes` all name one heap.
     if (all_of(heap.is_checked(), block != nullptr)) {
       block = hold_back(map, lanes, block);
       lanes = lanes.where(block != nullptr);
@@ -42,12 +41,12 @@ class deallocator {
       return;
     }
     if (block != nullptr) finish(map, block, release<cache>(map, lanes, block));
-    // What any of these lanes does next must find the memory free. And those with nothing to free
-    // would stay ahead of the others for the rest of the kernel.
+    // A lane's next malloc must see what its peers freed for it. Without this, lanes with nothing
+    // to free would also stay ahead of the others for the rest of the kernel.
     Platform::sync(active);
   }
 
-  // Frees the blocks that a checked heap is holding back, and says whether there were any.
+  // Frees the blocks in a checked heap's quarantine, and says whether there were any.
   [[nodiscard]] LANEMALLOC_INLINE static bool drain_quarantine(const heap_map& map,
                                                                const wave<Platform>& lanes) {
     force_to_stack(map, lanes);
@@ -61,10 +60,10 @@ class deallocator {
   using cache = empty_slab_cache<Platform, Source, RingSlots>;
   using slabs = slab_pool<Platform, Source>;
 
-  // What a lane's own address turned out to be. A block of a slab is freed on the way.
+  // What release() found at a lane's address: a slab's block, now freed; a run; or no live block.
   enum class finding : unsigned char { freed, run, nothing };
 
-  static constexpr u32 no_heap = 0;  // the key of the first mebibyte of the address space
+  static constexpr u32 no_heap = 0;  // no heap lies in the first mebibyte of the address space
 
   LANEMALLOC_OUTLINE static void* hold_back(heap_map map, wave<Platform> lanes, void* block) {
     return guard<Platform, Source>(map).exchange(lanes, block);
@@ -80,7 +79,7 @@ class deallocator {
     if (found != finding::freed) release_other(map, address, found == finding::run);
   }
 
-  // A slab may have given way to a run since the first look, so that look decides.
+  // Frees a run or reports the error. `was_run` decides, as a run may since have replaced a slab.
   LANEMALLOC_OUTLINE static void release_other(heap_map map, const void* address, bool was_run) {
     force_to_stack(map, address);
     if (was_run && release_run(map, address)) return;

@@ -1,4 +1,4 @@
-// What waves do when the heap is short: one of them grows it or reclaims idle memory, for all.
+// Ends a shortage: one wave grows the heap or reclaims idle memory, for all that are waiting.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -16,17 +16,15 @@
 
 namespace lanemalloc::detail {
 
-// Only waves that found no memory come here; all others go on allocating and freeing meanwhile. The
-// wave that gets the lock makes a whole pass before it returns, so nobody waits for one that has
-// yet to be scheduled.
+// That work is a growth pass, made under the growth lock. Waves that have memory never come here.
+// The lock's holder finishes its pass before it returns, so nobody waits for an unscheduled wave.
 template <class Platform, class Source, class Reclaim>
 class heap_growth {
  public:
   LANEMALLOC_INLINE explicit heap_growth(heap_map map) : map_(map) {}
 
-  // Makes a pass, or waits for the one under way. The arguments are the same in every lane: the
-  // shortest run that would help the wave, what it wants in all, and whether to grow even if there
-  // seems to be room.
+  // Makes a growth pass, or waits for the one under way. All lanes pass the same arguments: the
+  // shortest run that would help, the wave's total need, and whether to grow despite apparent room.
   [[nodiscard]] LANEMALLOC_INLINE growth_result obtain(wave<Platform> lanes, u32 run, u64 bytes,
                                                        bool insist) const {
     force_to_stack(*this, lanes, run, bytes, insist);
@@ -46,7 +44,7 @@ class heap_growth {
     return seen.last();
   }
 
-  // Has the wave do `work` as a pass that refuses nothing. False if other waves kept the lock.
+  // Runs `work` under the growth lock, as a pass that refuses nothing. False if it never got it.
   template <class Work>
   [[nodiscard]] LANEMALLOC_INLINE bool exclusively(wave<Platform> lanes, Work work) const {
     growth_state seen = lock_or_await(lanes);
@@ -70,7 +68,7 @@ class heap_growth {
   // Pages are adopted in steps, so that a huge reserve does not stall the first request.
   static constexpr u32 least_adoption = 512;
   static constexpr u32 most_tries = 4096;
-  // In the state that a wait ends with when it runs out. Mistaking a real count for it is harmless.
+  // The pass count that await() returns on a timeout. A real count of zero here is harmless.
   static constexpr u32 no_pass = 0;
 
   [[nodiscard]] LANEMALLOC_INLINE u64* state() const { return &map_.header()->growth_state; }
@@ -86,8 +84,8 @@ class heap_growth {
     return Platform::fetch_add(&map_.header()->waiting_bytes, bytes, order::relaxed);
   }
 
-  // The state as it was, if the wave now has the lock. Otherwise the state after the pass that was
-  // under way, marked as locked.
+  // Takes the lock and returns the old, unlocked state. If another wave holds it, waits for that
+  // growth pass and returns its final state with the locked bit set.
   [[nodiscard]] LANEMALLOC_INLINE growth_state lock_or_await(wave<Platform> lanes) const {
     u64 word = 0;
     if (lanes.leads()) {
@@ -104,8 +102,8 @@ class heap_growth {
     Platform::store(state(), next.word(), order::release);
   }
 
-  // The state once this pass is over. It may wait for the source for any time. One that lasts
-  // through two periods in which it does not has lost its wave, and counts as a refusal.
+  // Waits for a growth pass to end, and returns the new state. Time spent waiting for the source is
+  // unbounded. After two periods of anything else the holder is presumed lost: that is a refusal.
   [[nodiscard]] LANEMALLOC_INLINE u64 await(growth_state during) const {
     LANEMALLOC_NO_UNROLL
     for (u32 periods = 0; periods < 2; periods = source().owes_answer() ? 0 : periods + 1) {
@@ -118,7 +116,7 @@ class heap_growth {
     return growth_state(no_pass, {1, false}).word();
   }
 
-  // Whether the source has answered the hint of a heap that was nearly full.
+  // Whether the source has already mapped more, in answer to the hint of a nearly full heap.
   [[nodiscard]] LANEMALLOC_INLINE bool is_mapped_ahead(const wave<Platform>& lanes,
                                                        const u32& run) const {
     bool has_answered = false;
@@ -134,7 +132,7 @@ class heap_growth {
     return lanes.any(was_in_use);
   }
 
-  // The first wave to run short is ahead of the crowd. Letting it gather makes one growth of many.
+  // The pages that all waiting waves need. It waits while that rises, so one growth serves many.
   [[nodiscard]] LANEMALLOC_INLINE u32 gather_demand() const {
     u64 bytes = add_waiting(0);
     LANEMALLOC_NO_UNROLL
@@ -153,15 +151,15 @@ class heap_growth {
     growth_result outcome;
     bool has_reclaimed = false;
     force_to_stack(demand, outcome, has_reclaimed);
-    // Reclaiming comes before growth if idle slabs may be all that splits the free pages, or if
-    // stock is on loan, and otherwise after a refusal.
+    // Reclaim before growing if idle slabs may be all that splits the free pages, or if pages are
+    // on loan to the slab cache. Otherwise reclaim only after growth is refused.
     LANEMALLOC_NO_UNROLL
     for (;; has_reclaimed = true) {
       const u32 spare = lanes.from_leader(lanes.leads() ? pages().free_pages() : 0);
       const bool sees_run = lanes.leads() && pages().has_run(run);
       const bool has_run = lanes.any(sees_run);
       force_to_stack(spare, has_run);
-      // Takers collide in a heap that only just has enough, so it adopts what is there already.
+      // Lanes collide in a heap that has only just enough, so pages mapped ahead are adopted now.
       if (has_run && spare >= demand && !insist && !is_mapped_ahead(lanes, run)) return outcome;
       if (has_reclaimed || (!recalls_loan(lanes) && (has_run || spare < run))) {
         outcome.refused_pages = grow(lanes, run, demand - min_of(demand, spare));
@@ -194,7 +192,7 @@ class heap_growth {
     const growth_reply got = request(map, least, wanted);
     // A hint, which orders nothing.
     Platform::store(&map.header()->ceiling_pages, got.ceiling_pages, order::relaxed);
-    // Pages that fall short of this run are adopted too: they may serve its last resort.
+    // Pages that are too few for this run are adopted too: slow_path::last_resort() may use them.
     const u32 frontier = memory.frontier();
     const u32 end =
         min_of(got.mapped_pages, max_of(wanted, frontier + max_of(frontier, least_adoption)));

@@ -1,4 +1,4 @@
-// What the host has the device do to a whole heap: give memory back, and forget every block.
+// Operations on a whole heap that the host has the device run: trim and reset.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -22,11 +22,10 @@ class maintenance {
  public:
   LANEMALLOC_INLINE explicit maintenance(heap_map map) : map_(map) {}
 
-  // Gives the page source those of `pieces` that hold no live block. By one wave, beside any
-  // others.
+  // Returns to the page source each of `pieces` that holds no live block. Other waves may run.
   //
-  // The lock keeps a pass from adopting pages between their becoming vacant and the source's
-  // ceasing to offer them. It is taken for each piece, so that waves that are short wait for only
+  // The growth lock stops a growth pass from adopting pages that are decommitted but that the
+  // source still reports as mapped. It is retaken for each piece, so that growth waits for only
   // one.
   LANEMALLOC_INLINE void trim(wave<Platform> lanes, const extent* pieces, u32 count,
                               bool keeps_quarantine = false) const {
@@ -48,7 +47,7 @@ class maintenance {
   }
 
   // Frees every block. Each of `threads` threads calls it once, and nothing else may use the heap
-  // meanwhile. Vacant pages stay so, and the statistics that are not of live blocks are kept.
+  // meanwhile. Decommitted pages stay so, and cumulative statistics are kept.
   LANEMALLOC_INLINE void reset(u32 thread, u32 threads) const {
     control& header = *map_.header();
     const u32 top = header.top;

@@ -47,7 +47,7 @@ class malloc_family {
     if (!is_power_of_two(alignment))
       return reject(heap_error_kind::bad_alignment, bytes, alignment);
     const bool is_possible = max_of(alignment, bytes) <= largest;
-    // It is the size with the padding, which malloc adds, that has to be a multiple.
+    // malloc adds the padding, and it is the padded size that must be a multiple of the alignment.
     const u64 padding = heap_.is_checked() ? guard_bytes : 0;
     const u64 kept = round_up(max_of(bytes, u64{1}) + padding, min_of(alignment, u64{page_bytes}));
     // Beyond a page, take enough pages to hold an aligned run, and return those around it.
@@ -68,15 +68,14 @@ class malloc_family {
     const block_place place = block_finder<Platform>(map(), block).place();
     const u64 held = usable_size(block, place);
     if (block != nullptr && held == 0) {
-      // Not a block, so there is nothing to copy. Freeing it reports the mistake.
+      // Not a live block, so there is nothing to copy. free() reports the error.
       free(block);
       return nullptr;
     }
     const bool may_resize = block != nullptr && !heap_.is_checked();
     const bool can_stay = block != nullptr && bytes <= held;
     void* moved = nullptr;
-    // A search that fails has taken back the idle slabs, which may be all that a run had in its
-    // way.
+    // A run tries twice to grow in place: a failed malloc reclaims idle slabs that may block it.
     bool is_last = !may_resize || !place.is_run() || can_stay;
     force_to_stack(block, bytes, place, held, is_last);
     LANEMALLOC_NO_UNROLL
@@ -110,7 +109,7 @@ class malloc_family {
     return nullptr;
   }
 
-  // For a new block that has been narrowed, or filled: that goes in whole chunks, over the canary.
+  // Writes the trailer again, after narrowing moved a block's end or filling overwrote its canary.
   [[nodiscard]] LANEMALLOC_INLINE void* with_trailer(void* block, u64 bytes) const {
     if (heap_.is_checked() && block != nullptr) {
       guard<Platform, Source>::write_trailer(map(), block, max_of(bytes, u64{1}));

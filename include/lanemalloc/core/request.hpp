@@ -1,4 +1,4 @@
-// What one lane is asking for, and how hard it has tried.
+// One lane's request on the slow path, with its count of shortages and refusals, in one word.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -20,7 +20,7 @@ class request {
   LANEMALLOC_INLINE static constexpr request for_run(u32 pages) {
     return request(run_flag | pages);
   }
-  // Nothing, if no heap could hold that much.
+  // An empty request if no heap could hold that much.
   LANEMALLOC_INLINE static request for_bytes(u64 bytes) {
     if (bytes <= size_class::max_bytes) {
       const size_class of = size_class::of(max_of(static_cast<u32>(bytes), 1U));
@@ -40,7 +40,7 @@ class request {
   [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
     return size_class(word_ & 0xff);
   }
-  // The class that a block was first asked in, before any last resort.
+  // The class that was first asked for, before any fallback to a larger one.
   [[nodiscard]] LANEMALLOC_INLINE constexpr size_class own_class() const {
     return size_class((word_ >> 8) & 0xff);
   }
@@ -56,12 +56,12 @@ class request {
     return (word_ >> shortages_shift) % 4;
   }
 
-  // After this many, room that seems to be there is not to be had, and the heap should grow.
+  // After three shortages, grow even if there seems to be room: this lane cannot get at it.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool insists() const { return shortages() == 3; }
 
-  // A refusal is final only if nothing was left to reclaim, and it takes two of those, since the
-  // first pass may have begun before this request did. Other waves may keep making new offers to
-  // reclaim, so enough refusals of any kind are final too.
+  // Whether to stop asking for growth. That takes two refusals with nothing left to reclaim, since
+  // the first growth pass may have begun before this request. Other waves may keep posting slabs to
+  // reclaim, so `max_refusals` of any kind suffice too.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_refused() const {
     return refusals() == max_refusals;
   }
@@ -73,11 +73,11 @@ class request {
   }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool was_refused() const { return refusals() != 0; }
 
-  // A last resort for a refused block, with no further right to relief.
+  // The first fallback for a refused block: a larger class. It starts no further growth pass.
   [[nodiscard]] LANEMALLOC_INLINE constexpr request in_class(size_class larger) const {
     return request((word_ & ~0xffU) | larger.index());
   }
-  // The very last, if it needs fewer pages than a slab. The heap may yet grow by that many.
+  // The last fallback: a run, if that is shorter than a slab. The heap may still grow by that much.
   [[nodiscard]] LANEMALLOC_INLINE constexpr request as_run() const {
     const auto pages = static_cast<u32>(pages_for(own_class().bytes()));
     return pages < own_class().slab_pages() ? for_run(pages) : request();

@@ -1,4 +1,4 @@
-// Allocating the long way: for runs, for checked heaps, and after a first try has failed.
+// malloc's slow path: runs, checked heaps, and retries after the fast path has failed.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -21,8 +21,7 @@
 
 namespace lanemalloc::detail {
 
-// What one lane wants and has, while its wave goes on until each lane has a block or has been
-// refused for good.
+// One lane's state. The wave loops until each lane has a block or has been refused for good.
 template <class Platform, class Source, u32 RingSlots>
 class slow_path {
  public:
@@ -48,8 +47,8 @@ class slow_path {
   using dispenser_type = slab_dispenser<Platform, Source, RingSlots>;
   using growth_type = heap_growth<Platform, Source, idle_reclaim<Platform, Source, RingSlots>>;
 
-  // Growth is sized for all that are waiting, but must not hoard the card for a request that cannot
-  // be met. So one above this is left out of the sum, and gets a pass of its own.
+  // Growth is sized for the sum of waiting requests, but must not fill the card for one that cannot
+  // be met. So a request above this is left out of the sum, and gets its own growth pass.
   static constexpr u64 largest_pooled_bytes = u64{64} << 20;
   // Other waves may keep filling the quarantine, and taking what is drained from it.
   static constexpr u32 most_drains = 4;
@@ -68,16 +67,16 @@ class slow_path {
     return block_ == nullptr ? request::for_bytes(padded) : request();
   }
 
-  // Until some lane is short, or none has anything left to try.
+  // Retries until some lane meets a shortage, or no lane has a request left.
   LANEMALLOC_INLINE void retry() {
     while (!lanes_.any(is_short_) && lanes_.any(asked_.is_pending())) {
       const wave<Platform> reserving = lanes_.where(asked_.is_block());
       if (asked_.is_block()) {
-        // After a shortage all use one cursor, so that none fails beside another's idle credits.
+        // After a shortage all use cursor 0, so none fails while another cursor has blocks left.
         const u32 locality = asked_.shortages() == 0 ? own_locality<Platform>() : 0;
         const attempt latest = complete<dispenser_type>(dispenser_type::reserve(
             heap_.map(), reserving, asked_.block_class(), locality, asked_.was_refused()));
-        // The next shortage may be the last, so it has to be a real one.
+        // A refused request may get NULL at its next shortage, so it must really have searched.
         const bool is_doubtful = latest.end == attempt_end::crowded && asked_.was_refused();
         note(latest.block, latest.is_shortage() && !is_doubtful);
       } else if (asked_.is_run()) {
@@ -93,7 +92,7 @@ class slow_path {
     if (block != nullptr) asked_ = request();
   }
 
-  // Decides what each lane that is short should try next, if anything.
+  // Falls back for lanes that are refused for good, and takes the others through a growth pass.
   LANEMALLOC_INLINE void handle_shortage() {
     if (is_short_ && asked_.is_refused()) {
       asked_ = last_resort(heap_.map(), asked_);
@@ -133,14 +132,14 @@ class slow_path {
     return refused.as_run();
   }
 
-  // Has a checked heap give up its quarantine before NULL. Whether to start again.
+  // Empties a checked heap's quarantine before returning NULL. Returns whether to start again.
   LANEMALLOC_INLINE bool drain() {
     const bool has_failed = lanes_.any(block_ == nullptr);
     if (!has_failed || !heap_.is_checked() || drains_ == most_drains) return false;
     const bool found =
         deallocator<Platform, Source, RingSlots>::drain_quarantine(heap_.map(), lanes_);
     asked_ = first_request();
-    // The first time, it is worth it even if other waves have done the draining.
+    // Always retry once: other waves may have just drained it.
     return drains_++ == 0 || found;
   }
 

@@ -21,7 +21,7 @@ class host_source {
   LANEMALLOC_INLINE explicit host_source(void* state) : link_(static_cast<link_state*>(state)) {}
 
   [[nodiscard]] LANEMALLOC_INLINE growth_reply request(u32 least_pages, u32 wanted_pages) const {
-    // The ledger may still offer pages that the host is about to unmap.
+    // Until a release is answered, `mapped_pages` may include pages that are about to be unmapped.
     if (!await_release()) return {0, ceiling_pages(), true};
     const bool is_answered = !is_worth_asking(least_pages) ||
                              call(link_opcode::grow, growth_request{least_pages, wanted_pages});
@@ -30,7 +30,7 @@ class host_source {
     return {mapped, ceiling, !is_answered || mapped >= ceiling};
   }
 
-  // If it is not sent, the pages stay mapped, and are adopted again as any others.
+  // If the message is not sent, the pages stay mapped and a later growth pass adopts them again.
   LANEMALLOC_INLINE void release(extent pages) const {
     if (await_release()) link_->is_release_pending = !call(link_opcode::release, pages);
   }
@@ -63,7 +63,7 @@ class host_source {
     // Relaxed: the flags carry no data.
     const u32 flag = is_exhaustion ? 1 : 2;
     if ((Platform::load(&link_->reported, order::relaxed) & flag) == 0) {
-      // The board stays readable, so a host that is stuck now can still print it later.
+      // The error log stays readable, so a host that is stuck now can still print it later.
       (void)call(link_opcode::report, u32{0});
       Platform::fetch_or(&link_->reported, flag, order::relaxed);
     }
@@ -85,7 +85,7 @@ class host_source {
     return Platform::load(&of.is_serving, order::relaxed, scope::system) == 0;
   }
 
-  // Lasts until the host says that it is stuck.
+  // Paces a wait for the host, which ends only if the host says that it is stuck.
   class host_wait {
    public:
     LANEMALLOC_INLINE explicit host_wait(host_state& host_side) : host_(&host_side) {}

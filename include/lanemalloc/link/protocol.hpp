@@ -1,6 +1,6 @@
 // What a heap and the host that owns it say to each other.
 //
-// To make a heap, the host zeroes a `mailbox` in memory that both sides see, fills in its ledger,
+// To make a heap, the host zeroes a `mailbox` in memory that both sides see, sets its `host_state`,
 // zeroes the control block, and writes a `link_state` to the block's `source_state`.
 #pragma once
 
@@ -59,29 +59,29 @@ enum class failure_policy : unsigned char {
 struct link_state {
   mailbox* box;  // as the device sees it
   u32 port_locks[link_port_count]{};
-  bool is_release_pending = false;  // one went unanswered; the relief lock guards this
+  bool is_release_pending = false;  // a release went unanswered; under the growth lock
   failure_policy on_failure = failure_policy::return_null;
   u32 reported = 0;  // a bit for each kind of failure whose `report` has been waited for
 };
 static_assert(sizeof(link_state) <= sizeof(control::source_state));
 
 enum class link_opcode : u32 {  // NOLINT(performance-enum-size): as wide as a port's opcode
-  // The one lane in the port's mask sends a `growth_request`. The answer is in the ledger, and the
-  // status is `ok` whether or not anything could be mapped.
+  // The one lane in the port's mask sends a `growth_request`. The answer is in `host_state`, and
+  // the status is `ok` whether or not anything could be mapped.
   grow = 1,
-  // The one lane sends an `extent` that the device will not touch until it is offered again. The
-  // host stops offering what it can unmap of it.
+  // The lane sends an `extent` that the device will not touch until `mapped_pages` covers it again.
+  // The host lowers `mapped_pages` below the part that it can unmap.
   release = 2,
-  // Asks the host to print what is on the noticeboard before it answers.
+  // Asks the host to print the error log before it answers.
   report = 3,
 };
 
 // Both figures are totals, not increments, so a request that is served late or twice does no harm.
-// One whose `least_pages` are mapped already needs only the ledger written again.
+// If `least_pages` are mapped already, the host only writes `host_state` again.
 struct growth_request {
   u32 least_pages;   // if this many cannot be had, map nothing
   u32 wanted_pages;  // what would serve everyone who is waiting; may be above the ceiling
-  // For the one page after those that were mapped. It lapses if a release has come since.
+  // A hint asks for the page after the mapped ones. The host ignores it if a release came since.
   bool is_hint = false;
 };
 

@@ -22,7 +22,7 @@ class bound_heaps {
     return heap_ref(bound_->per_device);
   }
 
-  // The device's own heap gets any address that is no other's, and reports it if it is no block.
+  // The heap that covers `block`. The per-device heap gets all other addresses, and reports them.
   [[nodiscard]] LANEMALLOC_INLINE heap_ref owner_of(const void* block) const {
     if (block == nullptr) return for_new_blocks();
     if (covers(bound_->per_region, block)) return heap_ref(bound_->per_region);
@@ -35,8 +35,7 @@ class bound_heaps {
   }
 
  private:
-  // Whoever has a block has it through malloc, which saw the top above it. Relaxed will do for
-  // that, and the top never falls.
+  // Relaxed: the malloc that returned a block saw the top above it, and the top never falls.
   LANEMALLOC_INLINE static bool covers(void* handle, const void* address) {
     if (handle == nullptr) return false;
     const heap_map map = heap_handle(handle).map();

@@ -2,8 +2,7 @@
 // compiles this into an object, and the device's link binds every caller to it, OpenMP's runtime
 // included.
 
-// A program that uses the explicit API has the allocator's templates too, perhaps of another
-// version.
+// Renamed, because the program may hold another version of the allocator's templates.
 #define lanemalloc lanemalloc_openmp
 // clang assembles OpenMP's functions one by one, as -rdc=true does, so the allocator's calls can be
 // direct. Then the linker can work out each kernel's stack.
@@ -52,7 +51,7 @@ LANEMALLOC_INLINE void foreign_release(void* /*block*/) {}
 #else
 bool is_foreign(const void* block) { return heaps().is_foreign(block); }
 void* foreign_block(usize alignment, usize bytes) { return __libc_memalign(alignment, bytes); }
-// The plain name means our own function here.
+// By its plain name, malloc_usable_size would be our own function here.
 usize foreign_size(void* block) {
   return reinterpret_cast<usize (*)(void*)>(dlsym(RTLD_DEFAULT, "malloc_usable_size"))(block);
 }
@@ -89,7 +88,7 @@ LANEMALLOC_OUTLINE usize usable_size(void* block) {
 LANEMALLOC_OUTLINE void* reallocate(void* block, usize bytes) {
   if (block == nullptr) return allocate(bytes);
   if (!is_foreign(block)) return heaps().owner_of(block).realloc(block, bytes);
-  // It was not made in a scope, so it must not end with one.
+  // A foreign block was not made in a per-region scope, so it must not be freed with one.
   void* const moved = is_bound() ? heaps().per_device().malloc(bytes) : foreign_block(16, bytes);
   if (moved == nullptr) return nullptr;
   __builtin_memcpy(moved, block, min_of(bytes, foreign_size(block)));

@@ -1,6 +1,5 @@
-// Memory for the constructors of device variables, which OpenMP runs as it loads a binary's code
-// and so before the host can bind a heap. Its blocks are never used twice, and freeing one does
-// nothing.
+// A bump allocator for the constructors of device variables, which OpenMP runs before the host can
+// bind a heap. Freeing its blocks does nothing.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>

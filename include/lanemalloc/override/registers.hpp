@@ -31,7 +31,7 @@
 #define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline __local_maxnreg__(LANEMALLOC_MAX_REGISTERS)
 #endif
 
-// Without -O, so it does under clang.
+// So it does under clang without -O.
 #if defined(__clang__) && !defined(__NVCC__) && !defined(__OPTIMIZE__)
 #undef LANEMALLOC_INLINE
 #define LANEMALLOC_INLINE LANEMALLOC_HOST_DEVICE inline

@@ -5,7 +5,7 @@
 
 #if defined(LANEMALLOC_NVPTX) || defined(LANEMALLOC_AMDGCN)
 #include <lanemalloc/override/registers.hpp>
-// Only now: registers.hpp changes how it is compiled.
+// Included last, because registers.hpp changes how it is compiled.
 #include <lanemalloc/heap_ref.hpp>
 #endif
 

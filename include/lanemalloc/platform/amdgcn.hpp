@@ -40,7 +40,7 @@ struct amdgcn_platform {
   LANEMALLOC_INLINE static mask ballot(mask lanes, bool vote) {
     return __builtin_amdgcn_ballot_w64(vote) & lanes;
   }
-  // A step for each distinct key.
+  // Takes one step for each distinct key.
   LANEMALLOC_INLINE static mask match(mask lanes, u32 key) {
     mask same = 0;
     for (mask rest = active_lanes(); rest != 0;) {
@@ -73,7 +73,7 @@ struct amdgcn_platform {
     }
     return all;
   }
-  // A wave's accesses are issued in order, so this binds only the compiler.
+  // A wave's accesses are issued in order, so this constrains only the compiler.
   LANEMALLOC_INLINE static void sync(mask /*lanes*/) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     __builtin_amdgcn_wave_barrier();

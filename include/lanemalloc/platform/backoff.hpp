@@ -1,4 +1,3 @@
-// Waiting in a polling loop.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>

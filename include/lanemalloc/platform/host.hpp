@@ -107,7 +107,7 @@ struct host_platform {
     thread_local const u32 ordinal = fetch_add(&threads, 1U, order::relaxed);
     return ordinal;
   }
-  // Whether the launch has so few lanes that all had better share one locality.
+  // Whether the launch is so small that all its lanes should share one locality.
   static bool is_grid_small() { return false; }
   // Likely to differ between any two lanes and any two calls.
   static u32 entropy() {

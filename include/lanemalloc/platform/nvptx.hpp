@@ -77,7 +77,7 @@ struct nvptx_platform {
   using mask = u32;
   struct call_site {};
   static constexpr bool may_run_in_lockstep = false;
-  // The assembler makes sure that the lanes agree on it, which takes longer than the operation.
+  // The assembler checks that the lanes agree on a mask, which takes longer than the operation.
   static constexpr bool checks_masks = true;
 
   // The lane's own bit is set already. Setting it again keeps rule 3 of platform/wave.hpp: the
@@ -207,7 +207,7 @@ struct nvptx_platform {
 
   // Multiprocessors come in pairs, and a small grid is given only the first of each.
   LANEMALLOC_INLINE static u32 locality() { return multiprocessor() / 2; }
-  // A single block has one locality as it is, and many such kernels may run at once.
+  // A single block is excluded: it has one locality already, and many such kernels may run at once.
   LANEMALLOC_INLINE static bool is_grid_small() {
     constexpr u32 most_blocks = 64;
     u32 size[3] = {};
@@ -241,8 +241,8 @@ struct nvptx_platform {
     return index;
   }
 
-  // Zero, which the assembler cannot tell is the same in every lane. It would otherwise gather the
-  // lanes' additions to one word with votes and shuffles, where the caller has done that already.
+  // Zero, but not provably equal in all lanes. The assembler would otherwise merge the lanes'
+  // additions to one word with votes and shuffles, which the caller has done already.
   LANEMALLOC_INLINE static u32 zero_of_own() {
     mask below = 0;
     asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(below));

@@ -1,4 +1,3 @@
-// Which thread of a kernel is running.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>

@@ -42,8 +42,7 @@ class wave {
   static constexpr bool is_solo = is_solo_platform<Platform>;
   using site = typename Platform::call_site;
 
-  // The active lanes that pass the same key. Which are active depends on where the question is
-  // asked, so this may not be a call.
+  // The active lanes with the same key. Always inlined, since a call could change which are active.
   LANEMALLOC_ALWAYS_INLINE static wave active(u32 key = 0) {
     return among(Platform::active_lanes(), key);
   }
@@ -58,13 +57,13 @@ class wave {
   LANEMALLOC_INLINE static u32 last_in(mask group) { return is_solo ? 0 : highest_bit(group); }
   LANEMALLOC_INLINE static bool is_first_in(mask group) { return (group & (own_bit() - 1)) == 0; }
 
-  // The same lanes on the platform itself, which differs only for a `solo` one.
+  // These lanes as a wave of the underlying platform. It differs only for a `solo` wave.
   [[nodiscard]] LANEMALLOC_INLINE auto whole() const {
     using whole_wave = wave<typename Platform::whole>;
     return whole_wave(is_solo ? whole_wave::own_bit() : lanes());
   }
 
-  // Whether the same lanes can go on as `of_all()`, and would be faster so.
+  // Whether every lane is here and `of_all()`, whose mask is a constant, would be faster.
   [[nodiscard]] LANEMALLOC_INLINE bool gains_as_full() const {
     return Platform::checks_masks && lanes() == ~mask{0};
   }
@@ -76,7 +75,7 @@ class wave {
     }
   }
 
-  // Those of the lanes that vote for it, which then go on by themselves.
+  // The lanes for which `vote` holds, as a wave of their own.
   [[nodiscard]] LANEMALLOC_INLINE wave where(bool vote, site /*at*/ = {}) const {
     static_assert(!is_full_platform<Platform>);
     return wave(ballot(vote));

@@ -13,9 +13,10 @@
 
 namespace lanemalloc {
 
+// How a host call ended.
 enum class host_status : detail::u32 {
-  ok,
-  unknown_opcode,
+  ok,              // the handler ran, or for a post, the host has the call
+  unknown_opcode,  // it has no handler
   handler_failed,  // it threw, or the arguments were not what it takes
   bad_reply,       // the reply was not as long as the caller expected
   timed_out,       // the host may or may not serve the call later
@@ -117,7 +118,7 @@ struct alignas(line_bytes) call_state {
   call_mailbox* box;  // as the device sees it
   u32 port_count;
   u32 patience_ticks;
-  // 1 more than the progress at which a wave last gave up; 0 at first.
+  // 1 + the host's `progress` when a wave last gave up; 0 if none has.
   u64 silent_at;
   alignas(line_bytes) u64 tickets_drawn;
 };

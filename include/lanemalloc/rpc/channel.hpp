@@ -18,7 +18,7 @@ enum class status : u32 {  // NOLINT(performance-enum-size): the width is part o
   ok,
   unknown_opcode,
   handler_failed,
-  timed_out,  // never sent: the caller's own finding
+  timed_out,  // set by the caller itself, and never sent by the host
 };
 
 // One lane's argument, which the host overwrites with that lane's result.

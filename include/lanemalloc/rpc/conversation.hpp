@@ -9,9 +9,9 @@
 
 namespace lanemalloc::detail::rpc {
 
-// The lanes that open it must all call each member. They may differ in opcode, data and length:
-// lanes that were together when they came never compete for ports. A lane whose call has failed
-// keeps its first error, and goes through the motions with the others.
+// All the lanes that open it must call each member. They may differ in opcode, data and length, so
+// lanes that arrive together share one port and never compete. A lane whose call has failed keeps
+// its first error, and still takes part in the others' collectives.
 //
 // Bytes are staged in the lane's own memory, and cross the bus only when a buffer is full or the
 // turn ends. So a short message and its reply are one round trip.
@@ -89,7 +89,7 @@ class conversation {
   }
 
  private:
-  // A server's memory starts a granule.
+  // Servers' memory starts on a granule boundary, so two servers never share a key.
   LANEMALLOC_ALWAYS_INLINE static u32 key_of(const void* server) {
     return static_cast<u32>(reinterpret_cast<u64>(server) >> 20);
   }
@@ -137,7 +137,7 @@ class conversation {
     }
   }
 
-  // The first chunk is read before its need is known, so that the two reads cross the bus together.
+  // Reads the first chunk unconditionally, so that it crosses the bus together with the note.
   LANEMALLOC_INLINE void take_reply(const call_port& port, u32 lane) {
     const lane_note told = port.notes[lane];
     const chunk first = port.buffers[0][lane];

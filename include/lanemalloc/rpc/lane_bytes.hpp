@@ -8,8 +8,8 @@
 
 namespace lanemalloc::detail::rpc {
 
-// A whole chunk can be read or written at any place up to its end. So short contents move by copies
-// of a known size, with no call: std::string's would cost a wave's round trip half a microsecond.
+// It keeps a spare chunk beyond its end, so short contents move by fixed-size copies with no call.
+// With std::string, a wave's round trip would take half a microsecond longer.
 class lane_bytes {
  public:
   [[nodiscard]] std::string_view view() const { return {storage_.data(), size_}; }

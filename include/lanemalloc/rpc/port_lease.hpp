@@ -41,13 +41,13 @@ class port_lease {
     Platform::store(request_, request(), order::release, scope::system);
   }
 
-  // For a hand-over that nobody awaits. It pairs with every later draw: a host that sees a higher
-  // ticket then sees this post too.
+  // For a request whose reply nobody awaits. Pairs with the acquire of every later ticket in
+  // take(), so a host that sees a higher ticket sees this post too.
   LANEMALLOC_INLINE void publish_post() const {
     Platform::fetch_add(&state_->tickets_drawn, u64{1}, order::release);
   }
 
-  // Whether the device owns the port again.
+  // Waits until the device owns the port again. False on a timeout.
   LANEMALLOC_INLINE bool await_reply() {
     watchdog<Platform> wait(state_, longest_pause_for_reply_ns);
     while (!has_come()) {

@@ -9,7 +9,7 @@
 
 namespace lanemalloc {
 
-// `value` is value-initialized unless the status is `ok`.
+// The result of a host call, true if its status is `ok`. Otherwise `value` is value-initialized.
 template <class T>
 struct host_result {
   host_status status;

@@ -10,8 +10,8 @@ namespace lanemalloc::detail::rpc {
 
 // Paces a polling loop, and ends it once the host has served nobody for the server's patience, by
 // the host's clock. So neither a long queue nor a stopped process is a failure. After one wave has
-// given up, the others do so at their first look until the host moves again: otherwise each wave of
-// a large grid would wait in full, in its turn.
+// given up, the others give up at their first check until the host makes progress; otherwise each
+// wave of a large grid would wait out the whole timeout in turn.
 template <class Platform>
 class watchdog {
  public:

@@ -14,19 +14,19 @@
 
 namespace lanemalloc::detail {
 
-// It reads metadata that others may be changing, and changes none: at worst a message is wrong.
-// All members are called by one lane on its own, and only reject() may wait.
+// It only reads metadata, which other lanes may be changing: at worst a message is wrong. All
+// members are called by one lane on its own, and only reject() may wait.
 template <class Platform, class Source>
 class error_recorder {
  public:
   LANEMALLOC_INLINE explicit error_recorder(heap_map map) : map_(map) {}
 
-  // For a mistake of the calling thread.
+  // Records a heap error of the calling thread.
   LANEMALLOC_OUTLINE static void note(heap_map map, const heap_error& made) {
     error_recorder(map).note(made, [] { return Platform::identity(); });
   }
 
-  // For a request that is not valid, whatever memory there is. Its caller returns null.
+  // Records a request that no heap could meet, such as a bad alignment. The caller returns null.
   LANEMALLOC_OUTLINE static void reject(heap_map map, heap_error_kind kind, u64 bytes,
                                         u64 argument) {
     force_to_stack(map);
@@ -34,7 +34,7 @@ class error_recorder {
     Source(map.header()->source_state).after_failure(false);
   }
 
-  // `identify()` says whose it is. The counts order nothing.
+  // `identify()` gives the thread to blame. The counts order nothing.
   template <class Identify>
   LANEMALLOC_INLINE void note(const heap_error& made, Identify identify) const {
     control& header = *map_.header();
@@ -49,11 +49,11 @@ class error_recorder {
     }
   }
 
-  // For an address at which no live block starts.
+  // Classifies the free of an address at which no live block starts.
   [[nodiscard]] LANEMALLOC_INLINE heap_error diagnose(const void* freed) const {
     const auto address = reinterpret_cast<u64>(freed);
     const u64 offset = map_.offset_of(freed);
-    // Pairs with the release in backing::adopt().
+    // Pairs with the release in backing::raise_top().
     if (offset / page_bytes >= Platform::load(&map_.header()->top, order::acquire)) {
       return {heap_error_kind::foreign_free, address, 0, 0};
     }
@@ -91,8 +91,8 @@ class error_recorder {
     return Platform::load(count, order::relaxed) >= described_per_kind;
   }
 
-  // The first page of the slab or run that `page` is in, or failing that, was last in. The walk to
-  // the start of a long run is slow, so it ends in `far_below` once its result would not be shown.
+  // The first page of the slab or run that `page` is in, or else was last in. Walking back through
+  // a long run is slow, so this returns `far_below` once no more such errors will be described.
   [[nodiscard]] LANEMALLOC_INLINE u32 owner_of(u32 page) const {
     const bool is_idle = is_idle_page<Platform>(map_, page);
     u32 former = no_page;

@@ -34,7 +34,7 @@ class failure_log {
     force_to_stack(*this, lanes, publishes);
     if (lanes.leads()) {
       Platform::fetch_add(&map_.header()->failed_requests, count, order::relaxed);
-      // Passes these figures on to the publisher, and the publisher's stores to the next one.
+      // Releases the counts to the publisher, and acquires the previous publisher's stores.
       publishes = Platform::fetch_add(&tally().unpublished, 1U, order::acq_rel) == 0;
     }
     lanes.sync();
@@ -49,7 +49,7 @@ class failure_log {
  private:
   // A heap of more pages than this is sampled, so that NULL comes quickly in one of any size.
   static constexpr u32 most_samples = 4096;
-  // Failures can go on for ever. Those that the publisher leaves go out with the next.
+  // Bounds the publisher's work. Failures that it leaves are published with the next one.
   static constexpr u32 most_turns = 1024;
 
   [[nodiscard]] LANEMALLOC_INLINE failure_tally& tally() const { return map_.header()->failures; }
@@ -68,7 +68,7 @@ class failure_log {
   LANEMALLOC_OUTLINE static void see_published(heap_map map, bool publishes) {
     const failure_log log(map);
     if (publishes) log.publish();
-    // The publisher is running, so this ends early unless it has been descheduled.
+    // The publisher is a running wave, so this times out only if it has been descheduled.
     for (backoff<Platform> wait(100'000'000, 16'000); !log.is_published() && wait.pause();) {
     }
     log.source().after_failure(true);
@@ -86,22 +86,22 @@ class failure_log {
     Platform::exchange(&tally().unpublished, 0U, order::acq_rel);
   }
 
-  // The pages in use, less the room in their slabs.
+  // The pages in use, less the free blocks of their slabs.
   [[nodiscard]] LANEMALLOC_OUTLINE static u64 estimate_live_bytes(heap_map map,
                                                                   wave<Platform> lanes) {
-    // Pairs with the release in backing::adopt().
+    // Pairs with the release in backing::raise_top().
     const u32 top = lanes.from_leader(Platform::load(&map.header()->top, order::acquire));
     lanes.sync();
     const u32 stride = (top + most_samples - 1) / most_samples;
     u32 units = 0;  // of `min_alignment`; a lane's own sum may be below zero
     LANEMALLOC_NO_UNROLL
     for (u32 first = lanes.rank() * stride; first < top; first += lanes.size() * stride) {
-      // Slabs lie at regular distances, which a regular sample could fall in step with.
+      // Jittered, because slabs lie at regular distances that a regular sample could alias with.
       const u32 page = min_of(first + rng(first).below(stride), top - 1);
       const page_state state(read(&map.record(page)->state));
       if (!is_idle_page<Platform>(map, page)) units += max_blocks_per_slab;
       if (state.kind() == page_kind::slab) {
-        // Stock is full by its count, but its first blocks have not been handed out.
+        // A cached slab is full by its count, but its first blocks are not live.
         const bool is_unused =
             state.is_full() && Platform::load(map.bitmap_word(page, 0), order::relaxed) == 0;
         units += ((is_unused ? 0 : state.taken()) * (state.block_bytes() / min_alignment)) -

@@ -1,4 +1,4 @@
-// The checks of a checked heap: sealing blocks, and examining them on their way out.
+// A checked heap's checks: writes each block's canary and trailer, and verifies them on free.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -15,15 +15,15 @@
 
 namespace lanemalloc::detail {
 
-// To the allocator a block in quarantine is still live. So here its seal decides who frees it: a
-// block moves on to its next status only by a compare-and-exchange, and only one lane can win that.
-// A block's memory is read only once the metadata has said that it is live, and so mapped.
+// To the allocator a quarantined block is still live, so its bitmap cannot find a double free. The
+// trailer does: its status changes only by compare-and-exchange, which one lane wins. A block's
+// memory is read only after the metadata has shown it to be live, and so mapped.
 template <class Platform, class Source>
 class guard {
  public:
   LANEMALLOC_INLINE explicit guard(heap_map map) : map_(map) {}
 
-  // For a block that the caller owns, and that has `guard_bytes` more than `asked`.
+  // The caller owns `block`, which is at least `guard_bytes` longer than `asked`.
   LANEMALLOC_OUTLINE static void write_trailer(heap_map map, void* block, u64 asked) {
     const u64 held = held_bytes<Platform>(map, block);
     auto* const words = static_cast<u64*>(block);
@@ -36,13 +36,13 @@ class guard {
     Platform::store(trailer_word(address_of(block), held), fresh.word(), order::relaxed);
   }
 
-  // For a block that the allocator holds live. Zero if the program has freed it.
+  // The size asked for, of a block that the allocator counts as live. Zero if it is quarantined.
   [[nodiscard]] LANEMALLOC_INLINE static u64 usable_size(const void* block, u64 held) {
     const trailer found = trailer_of(address_of(block), held);
     return found.is_freed(address_of(block)) ? 0 : found.asked_bytes(address_of(block), held);
   }
 
-  // Takes the place of a free. Returns the block that is really to be freed, if any.
+  // Checks, poisons and quarantines `freed`. Returns the block to free in its place, if any.
   [[nodiscard]] LANEMALLOC_INLINE void* exchange(wave<Platform> lanes, void* freed) const {
     const u64 held = held_bytes<Platform>(map_, freed);
     force_to_stack(*this, lanes, freed, held);
@@ -52,11 +52,11 @@ class guard {
     poison(lanes, block, poisoned_bytes(asked));
     void* const leaving =
         leave_quarantine(map_, lanes, quarantine<Platform>(map_).admit(lanes, block, held));
-    // What is no block at all is left for the allocator to find and report.
+    // An address that is not a block goes on to the deallocator, which reports it.
     return held == 0 ? freed : leaving;
   }
 
-  // For a block that has left the quarantine, or zero. Returns it, if it is to be freed.
+  // Checks the poison of an evicted block, which may be zero. Returns it if it is safe to free.
   [[nodiscard]] LANEMALLOC_INLINE static void* leave_quarantine(heap_map map, wave<Platform> lanes,
                                                                 u64 block) {
     const u64 held = held_bytes<Platform>(map, pointer_to(block));
@@ -65,7 +65,7 @@ class guard {
     force_to_stack(map, block, asked, damage);
     if (held != 0) {
       const trailer found = trailer_of(block, held);
-      // With its seal gone the block may have come here twice, so it is never used again.
+      // A block with a damaged trailer may have been quarantined twice, so it is never reused.
       if (found.says(block, block_status::quarantined) &&
           advance(block, held, found, found.padding(), block_status::released)) {
         asked = held - found.padding();
@@ -102,7 +102,7 @@ class guard {
     return trailer(Platform::load(trailer_word(block, held), order::relaxed));
   }
 
-  // It only picks a winner: the quarantine and the allocator order the block's contents.
+  // Relaxed: it only picks a winner. The quarantine and the allocator order the block's contents.
   LANEMALLOC_INLINE static bool advance(u64 block, u64 held, trailer found, u32 padding,
                                         block_status next) {
     return Platform::compare_exchange(trailer_word(block, held), found.word(),

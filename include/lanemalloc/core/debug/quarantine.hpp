@@ -23,21 +23,21 @@ LANEMALLOC_INLINE constexpr u32 first_quarantine_place(u32 tier) {
 struct quarantine_rings {
   struct alignas(line_bytes) ends {
     u64 admitted;
-    u64 drained;  // blocks that were admitted before this many are gone, or going; may be ahead
+    u64 drained;  // tickets below this are drained or being drained; may exceed `admitted`
   };
 
   ends tiers[quarantine_tiers];
   u64 places[first_quarantine_place(quarantine_tiers)];  // each a block's address, or zero
 };
 
-// A block belongs to whoever exchanges it out of its place. Each exchange is an acquire and a
-// release, which hands the block's poison over with it.
+// A block belongs to the lane that exchanges it out of its place. Each exchange is acq_rel, so that
+// lane also sees the block's poison.
 template <class Platform>
 class quarantine {
  public:
   LANEMALLOC_INLINE explicit quarantine(heap_map map) : rings_(map.header()->quarantine) {}
 
-  // Returns the block that has to leave instead, if any. That may be the same one.
+  // Adds `block`, and returns the block that it evicts, if any. That may be `block` itself.
   [[nodiscard]] LANEMALLOC_INLINE u64 admit(wave<Platform> lanes, u64 block, u64 bytes) const {
     const u32 tier = block == 0 ? quarantine_tiers : tier_of(bytes);
     const auto peers = lanes.match(tier);
@@ -51,14 +51,14 @@ class quarantine {
     if (tier == quarantine_tiers) return block;
 
     const u64 evicted = exchange(tier, ticket, block);
-    // A drain that has passed this place did so before the exchange, which then saw its mark.
+    // If a drain has passed this place, the exchange above acquired its update of `drained`.
     const bool was_passed =
         evicted == 0 && ticket < Platform::load(&rings_->tiers[tier].drained, order::relaxed);
     return was_passed ? exchange(tier, ticket, 0) : evicted;
   }
 
-  // Has every lane call `leave(block)` in step, with zero where it has none, until the blocks that
-  // are here now have gone. Waves that come together share the work. Says whether there was any.
+  // Empties the quarantine: all lanes call `leave(block)` together, with zero where they have none.
+  // Concurrent waves share the work. Returns whether there was any block.
   template <class Leave>
   [[nodiscard]] LANEMALLOC_INLINE bool drain(wave<Platform> lanes, Leave leave) const {
     bool found = false;
@@ -87,7 +87,7 @@ class quarantine {
  private:
   static constexpr u64 nothing = ~u64{0};
 
-  // The first of `count` tickets. Relaxed: the exchanges that follow publish the mark.
+  // Claims `count` tickets and returns the first. The exchanges that follow publish `drained`.
   [[nodiscard]] LANEMALLOC_INLINE u64 next_to_drain(u32 tier, u32 count) const {
     quarantine_rings::ends& ring = rings_->tiers[tier];
     const u64 admitted = Platform::load(&ring.admitted, order::relaxed);
@@ -96,7 +96,7 @@ class quarantine {
     return Platform::fetch_add(&ring.drained, u64{count}, order::relaxed);
   }
 
-  // Or `quarantine_tiers`, for a block that is too large to hold back.
+  // `quarantine_tiers` for a block that is too large to quarantine.
   LANEMALLOC_INLINE static u32 tier_of(u64 bytes) {
     return min_of((highest_bit((bytes - 1) | 511) - 5) / 4, quarantine_tiers);
   }

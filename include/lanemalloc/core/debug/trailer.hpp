@@ -1,6 +1,6 @@
 // The marks that a checked heap keeps in and behind each block:
 //
-//     | the bytes asked for | canary | ... | seal |
+//     | the bytes asked for | canary | ... | trailer |
 //
 // A freed block is filled with poison instead. The host reads all three too.
 #pragma once
@@ -19,7 +19,7 @@ constexpr u64 poison_word = 0xdfdfdfdfdfdfdfdf;  // no address, and far from any
 
 enum class block_status : unsigned char { live, quarantined, released };
 
-// A block's last word: a hash of 40 bits, and the length of the padding.
+// A checked block's last word: a 40-bit hash of its address and status, and its padding's length.
 class trailer {
  public:
   LANEMALLOC_INLINE constexpr explicit trailer(u64 word) : word_(word) {}
@@ -30,7 +30,7 @@ class trailer {
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 padding() const {
     return static_cast<u32>(word_) % (1U << padding_bits);
   }
-  // A damaged seal says none of them.
+  // Whether the block has this status. A damaged trailer matches none.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool says(u64 block, block_status status) const {
     return word_ == trailer(block, padding(), status).word_;
   }
@@ -40,7 +40,7 @@ class trailer {
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_whole(u64 block) const {
     return says(block, block_status::live) || is_freed(block);
   }
-  // If the seal is damaged, the most that it can have been.
+  // The size that was asked for. If the trailer is damaged, the most that it can have been.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u64 asked_bytes(u64 block, u64 held) const {
     return held - (is_whole(block) && padding() < held ? padding() : guard_bytes);
   }

@@ -1,4 +1,4 @@
-// From a pointer to the slab or run that it names.
+// Maps an address to the slab or run that holds it.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -10,7 +10,7 @@
 
 namespace lanemalloc::detail {
 
-// Where a block would be. Whether one in a slab is live is for the bitmap to say.
+// A position at which a block can start. In a slab, only the bitmap says whether it is live.
 struct block_place {
   page_state state{};  // of the address's own page; `unused` if no block can start there
   u32 page = 0;        // the first of the slab or run
@@ -20,7 +20,7 @@ struct block_place {
   [[nodiscard]] LANEMALLOC_INLINE bool is_run() const { return state.kind() == page_kind::run; }
 };
 
-// The same for a caller that wants only blocks of slabs. The rest is meaningless unless `is_block`.
+// The same, for slabs only. The other fields mean nothing unless `is_block`.
 struct slab_place {
   page_state state;
   u32 slab;
@@ -28,9 +28,8 @@ struct slab_place {
   bool is_block;
 };
 
-// Takes any address. Whoever has a live block has it through malloc, which ordered the writing of
-// its page's state before these loads; and that state keeps its kind and class while the block
-// lives.
+// Safe for any address. Relaxed loads suffice for a live block: malloc ordered the store of its
+// page's state before them, and the kind and class do not change while the block lives.
 template <class Platform>
 class block_finder {
  public:
@@ -46,7 +45,7 @@ class block_finder {
     if (page >= end) end = Platform::peek(top);
     if (page >= end) end = Platform::load(top, order::acquire);
     const bool is_described = page < end;
-    // Otherwise it stands for an address at which no block can start.
+    // An address with no metadata becomes offset 1 of page 0, where no block can start.
     page_ = is_described ? page : 0;
     within_ = is_described ? static_cast<u32>(offset % page_bytes) : 1;
   }
@@ -58,7 +57,7 @@ class block_finder {
     return found.is_block ? block_place{found.state, found.slab, found.index} : block_place{};
   }
 
-  // In two steps, so that the caller can do other work while the first is in flight.
+  // place() in two steps, so that the caller can work while the first one's load is in flight.
   [[nodiscard]] LANEMALLOC_INLINE page_state page_use() const {
     return page_state(Platform::load(&map_.record(page_)->state, order::relaxed));
   }
@@ -76,7 +75,7 @@ class block_finder {
   u32 within_;
 };
 
-// The whole size of a live block; zero for any other place.
+// The size of a live block, with its rounding and padding; zero for any other place.
 template <class Platform>
 LANEMALLOC_INLINE u64 held_bytes(heap_map map, block_place place) {
   if (place.is_run()) return u64{place.state.run_pages()} * page_bytes;

@@ -8,7 +8,7 @@
 
 namespace lanemalloc::detail {
 
-// Blocks start and end on this, and it may stand for objects of any type.
+// The unit of copying. Every block is a whole number of these, and may hold objects of any type.
 struct alignas(min_alignment) chunk {
   unsigned char bytes[min_alignment];
 };

@@ -1,4 +1,4 @@
-// How the last attempt to relieve a shortage of memory ended (core/heap_growth.hpp).
+// The outcome of a growth pass: one attempt to end a shortage of memory (core/heap_growth.hpp).
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -7,14 +7,14 @@ namespace lanemalloc::detail {
 
 struct growth_result {
   u32 refused_pages = 0;   // the heap could not grow for a run this long; 0 if nothing was refused
-  bool reclaimed = false;  // idle credits went back to their slabs, or may yet
+  bool reclaimed = false;  // idle reclaim returned blocks to slabs, or did not finish
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool refuses(u32 pages) const {
     return refused_pages != 0 && pages >= refused_pages;
   }
 };
 
-// The control block's growth_state: a lock, a count of finished passes, and the last one's verdict.
+// One word: the growth lock, the count of finished growth passes, and the last one's result.
 class growth_state {
  public:
   static constexpr u64 locked = 1;
@@ -32,7 +32,7 @@ class growth_state {
     return {static_cast<u32>(word_) >> 2, (word_ & 2) != 0};
   }
 
-  // Unlocked, and one pass on.
+  // The state to store at the end of a growth pass: unlocked, with the count advanced.
   [[nodiscard]] LANEMALLOC_INLINE constexpr growth_state after(growth_result outcome) const {
     return {passes() + 1, outcome};
   }

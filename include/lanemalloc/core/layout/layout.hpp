@@ -22,8 +22,7 @@ constexpr u32 layout_version = 6;
 constexpr u32 max_pages = 1U << 23;  // 512 GiB
 constexpr u32 pages_per_group = 64;
 
-// Sets of pages (core/pages/page_set.hpp): the free, the vacant, and two sets of slabs for each
-// class.
+// Page sets (core/pages/page_set.hpp): free pages, decommitted pages, and two slab lists per class.
 constexpr u32 page_set_count = 2 + (2 * size_class::count);
 constexpr u32 page_set_levels = 4;
 constexpr u32 free_page_set = 0;
@@ -35,16 +34,16 @@ LANEMALLOC_INLINE constexpr u32 slab_set(size_class of, u32 list) {
   return 2 + (list * size_class::count) + of.index();
 }
 
-// The dealer's cursors and their rings of offers (core/slabs/slab_dispenser.hpp).
+// The slab dispenser's cursors and their rings of active slabs (core/slabs/slab_dispenser.hpp).
 constexpr u32 cursors_per_class = 4;
 constexpr u32 ring_slots_per_class = 2048;
-// Slabs that begin below this page may be kept when they are empty
-// (core/slabs/empty_slab_cache.hpp). Any ring has a place for each.
+// An empty slab may be cached only if it begins below this page (core/slabs/empty_slab_cache.hpp).
+// Every ring has a slot for each such slab.
 constexpr u32 cache_pages = ring_slots_per_class / cursors_per_class;
-// The same for the classes that have one cursor, but on loan (core/pages/cache_loan.hpp).
+// The higher bound for classes above 8 KiB. The extra pages are on loan (pages/cache_loan.hpp).
 constexpr u32 lent_cache_pages = ring_slots_per_class;
 
-// Neighbouring ids are busy together, so their cursors lie in different stripes.
+// Neighbouring cursors tend to be busy together, so they are spread over different stripes.
 constexpr u32 cursor_places = 512;
 static_assert(size_class::count * cursors_per_class < cursor_places);
 LANEMALLOC_INLINE constexpr u32 cursor_place(u32 id) {
@@ -66,11 +65,12 @@ struct alignas(line_bytes) page_group {
   u64 set_words[page_set_count * page_set_levels];
 };
 
+// A size class's ticket counter. Each slab's worth of tickets is a round.
 struct alignas(line_bytes) cursor {
   u64 tickets;
-  u32 reclaimed_rounds;  // no offer of an earlier round holds a credit, unless `has_reposted`
-  u32 claimed_rounds;    // no round from this one on has stock
-  u32 has_reposted;      // a round has had a second offer, which a sweep may have missed
+  u32 reclaimed_rounds;  // earlier rounds have no reserved blocks left, unless `has_reposted`
+  u32 claimed_rounds;    // no round from this one on has a cached slab
+  u32 has_reposted;      // a round got a second active slab, which idle reclaim may have missed
 };
 
 // How many rounds have been opened. A round has 2^32 units of a cursor's tickets.
@@ -95,11 +95,11 @@ struct alignas(line_bytes) stripe_gap {
 struct control {
   page_group first_group;  // has the roots of the page sets, so even an empty heap needs it
 
-  // Pages below `top` have had their groups cleared. It never falls. See core/pages/backing.hpp.
+  // Pages below `top` have initialised metadata. It never falls. See core/pages/backing.hpp.
   alignas(line_bytes) u32 top;
-  u32 backed_pages;   // those that are not vacant
-  u32 frontier;       // the first that is, or else the top
-  u32 ceiling_pages;  // the source's, when it was last asked
+  u32 backed_pages;   // pages below `top` that are not decommitted
+  u32 frontier;       // the first decommitted page, or else `top`
+  u32 ceiling_pages;  // the page source's limit, when it was last asked
   u32 peak_pages;     // the most that have been in use at once
   u32 loan_state;     // see core/pages/cache_loan.hpp
 
@@ -167,11 +167,11 @@ class heap_map {
   [[nodiscard]] LANEMALLOC_INLINE unsigned char* page(u32 index) const {
     return reinterpret_cast<unsigned char*>(header_ + 1) + (u64{index} * page_bytes);
   }
-  // This alone reads the heap.
+  // The only member that reads the heap's memory.
   [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const {
     return header()->quarantine != nullptr;
   }
-  // Different for any two heaps, since a control block alone is over a mebibyte.
+  // Identifies the heap. Two heaps never share a key, since a control block is over a mebibyte.
   [[nodiscard]] LANEMALLOC_INLINE u32 key() const {
     return static_cast<u32>(reinterpret_cast<u64>(header_ + 1) >> 20);
   }
@@ -181,8 +181,8 @@ class heap_map {
   }
 
  private:
-  // A place is a signed count of 32-bit words from the control block, which reaches every group and
-  // spares a GPU the registers and instructions of 64-bit arithmetic.
+  // Metadata is addressed by a signed count of 32-bit words from the control block. That reaches
+  // every group, and spares a GPU the registers and instructions of 64-bit arithmetic.
   template <class T>
   static constexpr u32 words_in = sizeof(T) / sizeof(u32);
   static_assert(metadata_bytes(max_pages) / sizeof(u32) < u64{1} << 31);
@@ -199,8 +199,8 @@ class heap_map {
   control* header_;
 };
 
-// What names a heap in device code: `base`, plus one if the heap is checked. So a heap that is not
-// pays for the checks with one branch, and no load.
+// Names a heap in device code: `base`, plus one if the heap is checked. An unchecked heap therefore
+// pays for the checks with one branch and no load.
 class heap_handle {
  public:
   LANEMALLOC_INLINE explicit heap_handle(void* handle)
@@ -210,7 +210,7 @@ class heap_handle {
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const {
     return heap_map(reinterpret_cast<void*>(word_ - check_bit()));
   }
-  // Right only for a heap that is not checked, but for its key. It takes no registers of its own.
+  // map() without the extra registers. For a checked heap only key() of the result is valid.
   [[nodiscard]] LANEMALLOC_INLINE heap_map unchecked_map() const {
     return heap_map(reinterpret_cast<void*>(word_));
   }

@@ -1,19 +1,18 @@
-// What the heap needs from whatever maps its memory. A page source is a class with these members,
-// each called by one lane on its own:
+// The interface to whatever maps a heap's memory. One lane at a time calls each member:
 //
-//   explicit Source(void* state);                      `state` is the control block's source_state
-//   supply request(u32 least_pages, u32 wanted_pages); asks for that many in all, and waits
-//   void anticipate(u32 pages);                        the same as a hint, with no waiting
-//   bool has_mapped(u32 pages) const;                  whether a request would get them at once
-//   void release(extent pages);                        gives back pages that nothing will touch
-//   bool owes_answer() const;                          whether one of those may be waiting still
+//   explicit Source(void* state);                 `state` is the control block's source_state
+//   growth_reply request(u32 least, u32 wanted);  asks for that many pages in all, and waits
+//   void anticipate(u32 pages);                   the same as a hint, with no waiting
+//   bool has_mapped(u32 pages) const;             whether a request would get them at once
+//   void release(extent pages);                   gives back pages that nothing will touch
+//   bool owes_answer() const;                     whether a caller may still be waiting on it
 //
-// `request`, `has_mapped` and `release` are called only under the relief lock. The source also
-// carries the heap's reports (core/layout/report.hpp), which have to outlive a kernel that faults:
+// `request`, `has_mapped` and `release` are called only under the growth lock. The source also
+// carries the heap's reports (core/layout/report.hpp), which must outlive a kernel that faults:
 //
 //   void publish(const exhaustion& figures);           by one lane at a time
 //   void after_failure(bool is_exhaustion);            once they are out; may end the kernel
-//   void describe(const mistake&, u32 ordinal, const thread_identity& by);   never waits
+//   void describe(const heap_error&, u32 ordinal, const thread_identity& by);   never waits
 #pragma once
 
 #include <lanemalloc/base/config.hpp>

@@ -7,19 +7,19 @@
 
 namespace lanemalloc::detail {
 
-// Each page of a slab has a state for as long as the slab lives. Of a run, only the first has.
+// Every page of a live slab has a state. In a run, only the first page has one.
 enum class page_kind : unsigned char {
   unused = 0,
-  slab = 1,       // first page of a slab: its class, and how many blocks are live or promised
-  slab_tail = 2,  // a later page of a slab: the same, with the distance back for the count
+  slab = 1,       // first page of a slab: its class, and how many blocks are live or reserved
+  slab_tail = 2,  // a later page of a slab: its class, and its distance from the first
   run = 3,        // first page of a block of whole pages: its length
-  // What a slab or run leaves in its first page, for the report of a double free. It outlives its
-  // page's reuse inside a run.
+  // Left in the first page by a freed slab or run, so that a double free can be reported with its
+  // size. It survives if the page is reused in the middle of a run.
   freed_slab = slab + 4,
   freed_run = run + 4,
 };
 
-// A slab's word repeats what its class implies, which spares every free the arithmetic:
+// A slab's word also stores its class's block size and capacity, so that free need not derive them:
 //
 //     | locality: 5 | kind: 3 | class: 8 | block bytes / 16: 16 | capacity: 16 | taken: 16 |
 class page_state {
@@ -37,7 +37,7 @@ class page_state {
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_kind kind() const {
     return static_cast<page_kind>((high() >> 24) % 8);
   }
-  // The low bits of that of the lane that made the slab.
+  // The low bits of the locality of the lane that made the slab. They pick its cursor.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 locality() const { return high() >> 27; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_in_slab() const {
@@ -51,14 +51,14 @@ class page_state {
     return (high() & 0xffff) * min_alignment;
   }
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 capacity() const { return low() >> 16; }
-  // In the lowest bits, so that adding to the word takes blocks and subtracting gives them back.
+  // Live plus reserved blocks. In the lowest bits, so that one addition to the word changes it.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 taken() const { return low() & 0xffff; }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_full() const { return taken() == capacity(); }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_half_free() const {
     return 2 * taken() <= capacity();
   }
-  // Whether giving back `count` ends the slab's being full, or makes it roomy or empty. A
-  // difference from a mark above the count wraps around.
+  // Whether returning `count` blocks makes the slab no longer full, newly half-free, or empty. The
+  // distance to a threshold above taken() wraps around to a huge value, and so is ignored.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool passes_a_mark(u32 count) const {
     const u32 to_half_free = taken() - (capacity() / 2) - 1;
     return min_of(min_of(taken() - capacity(), to_half_free), taken() - 1) < count;
@@ -70,25 +70,25 @@ class page_state {
     return kind() == page_kind::slab && block_class().index() == of.index();
   }
 
-  // For the state of a slab: that of the page `distance` above its first.
+  // Given a slab's first state, the state of the page `distance` pages into the slab.
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_state tail(u32 distance) const {
     const u64 shape = (u64{high() % (1U << 24)} << 32) | (capacity() << 16);
     return {page_kind::slab_tail, shape | distance};
   }
-  // For the state of a slab or run.
+  // The state that this slab or run leaves behind when it is freed.
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_state freed() const {
     return page_state(word_ | (u64{4} << 56));
   }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_or_was(page_kind live) const {
     return (high() >> 24) % 4 == static_cast<u32>(live);
   }
-  // Of the slab or run that begins or began here; otherwise zero.
+  // The length of the slab or run that begins or began here; otherwise zero.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 pages() const {
     if (is_or_was(page_kind::slab)) return block_class().slab_pages();
     return is_or_was(page_kind::run) ? run_pages() : 0;
   }
 
-  // From the first page of the slab.
+  // In pages, from the first page of the slab.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 distance() const {
     return kind() == page_kind::slab_tail ? taken() : 0;
   }

@@ -27,8 +27,7 @@ enum class heap_error_kind : unsigned char {
 };
 constexpr u32 heap_error_kind_count = 8;
 
-// A kernel that makes a mistake usually makes it in every thread, so only the first few of each
-// kind are described.
+// A buggy kernel usually fails in every thread, so only this many errors of a kind are described.
 constexpr u32 described_per_kind = 8;
 
 // Stands for a size or an offset that the damage has wiped out.
@@ -41,7 +40,7 @@ struct heap_error {
   u64 offset;       // of the freed address, or of the first damaged byte
 };
 
-// No grid is this wide.
+// The block index that stands for the host in a report. No grid is this wide.
 constexpr u32 host_block = ~0U;
 
 }  // namespace lanemalloc::detail

@@ -1,4 +1,4 @@
-// Which pages have memory behind them.
+// Tracks which pages have physical memory behind them.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -13,11 +13,11 @@
 
 namespace lanemalloc::detail {
 
-// A page below the top is used, free or vacant. A vacant page has been given back to the page
-// source; it keeps its metadata, which a search may be reading at any time. The heap always grows
-// at its frontier, so the source need only say how many pages from the bottom are mapped.
+// A page below the top is used, free or decommitted (returned to the page source). A decommitted
+// page keeps its metadata, because a search may be reading it. The heap always grows at its
+// frontier, the lowest unmapped page, so the source need only report one count of mapped pages.
 //
-// Only the holder of the relief lock calls these, and the lock orders their relaxed accesses.
+// Only the holder of the growth lock calls these, and the lock orders their relaxed accesses.
 template <class Platform>
 class backing {
  public:
@@ -42,7 +42,7 @@ class backing {
     return first + count;
   }
 
-  // Moves the frontier to `end` or beyond. All pages below `end` are mapped.
+  // Adds newly mapped pages to the free set and advances the frontier. All below `end` are mapped.
   LANEMALLOC_OUTLINE static void adopt(heap_map map, wave<Platform> lanes, u32 end) {
     const backing memory(map);
     const u32 old_top = memory.top();
@@ -62,10 +62,10 @@ class backing {
     lanes.sync();
   }
 
-  // Makes the pages vacant, unless any is in use. By one lane.
+  // Decommits all of the pages, or none if any is in use. Called by one lane.
   [[nodiscard]] LANEMALLOC_INLINE bool decommit(extent pages) const {
     const u32 end = min_of(pages.end, top());
-    // Looking first spares other takers a claim that would only be undone.
+    // Check first: a claim that has to be undone would hide free pages from other lanes.
     for (u32 next = pages.first; next < end; next = (next | 63) + 1) {
       if ((backed(next, end) & ~free_set().members(next / 64)) != 0) return false;
     }
@@ -106,7 +106,7 @@ class backing {
     Platform::fetch_add(&map_.header()->backed_pages, count, order::relaxed);
   }
 
-  // How many free pages end at `end`, counting no further than `enough`.
+  // The length of the free run that ends at `end`, up to `enough`.
   [[nodiscard]] LANEMALLOC_INLINE u32 free_before(u32 end, u32 enough) const {
     u32 first = end;
     while (first != 0 && end - first < enough) {
@@ -118,7 +118,7 @@ class backing {
     return min_of(end - first, enough);
   }
 
-  // Or else the top. None is below `from`.
+  // The first decommitted page, or else the top. The caller knows that none is below `from`.
   [[nodiscard]] LANEMALLOC_INLINE u32 first_decommitted(u32 from) const {
     const u32 end = groups_for(top());
     LANEMALLOC_NO_UNROLL
@@ -141,7 +141,7 @@ class backing {
     LANEMALLOC_NO_UNROLL
     for (u32 index = lanes.rank(); index < count; index += stride) chunks[index] = chunk{};
     lanes.sync();
-    // Pairs with page_pool::top(). It goes before the pages, so that no block can lie above it.
+    // Pairs with page_pool::top(). It rises before the pages become free, so no block is above it.
     if (lanes.leads()) Platform::store(&map_.header()->top, end, order::release);
     lanes.sync();
   }

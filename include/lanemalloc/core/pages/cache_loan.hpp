@@ -1,4 +1,4 @@
-// The pages that stock may hold only for as long as the heap need not grow.
+// Tracks the loan: pages above `cache_pages` that the slab cache may hold until a shortage.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -7,10 +7,10 @@
 
 namespace lanemalloc::detail {
 
-// A shortage recalls the loan, and only growth renews it. So sizes that take turns in the same
-// pages cost one sweep, and not one for each turn.
+// A shortage recalls the loan, and only growth or a trim allows a new one. So sizes that alternate
+// in the same pages cost one idle reclaim in all, and not one for each change of size.
 //
-// This orders nothing. Stock that a recall misses is idle until the next sweep, like any other.
+// This orders nothing. A cached slab that a recall misses stays idle until the next idle reclaim.
 template <class Platform>
 class cache_loan {
  public:
@@ -26,8 +26,7 @@ class cache_loan {
     return (Platform::load(state_, order::relaxed) & in_use) != 0;
   }
 
-  // Whether there may be stock to take back. This and what follows are for the wave that holds the
-  // lock of passes.
+  // Whether there may be cached slabs to reclaim. This and the next two need the growth lock.
   [[nodiscard]] LANEMALLOC_INLINE bool recall() const {
     if (!is_in_use()) return false;
     Platform::exchange(state_, recalled, order::relaxed);
@@ -36,7 +35,7 @@ class cache_loan {
 
   LANEMALLOC_INLINE void renew() const { Platform::fetch_and(state_, in_use, order::relaxed); }
 
-  // Before a sweep that no shortage has caused. Whoever borrows next starts a new loan.
+  // For a trim: forgets the loan, so that the next borrow() starts a new one.
   LANEMALLOC_INLINE void end() const { Platform::exchange(state_, 0U, order::relaxed); }
 
  private:

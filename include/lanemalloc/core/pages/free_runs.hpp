@@ -15,8 +15,8 @@ class free_runs {
  public:
   struct short_claim {
     bool has_all;
-    bool is_mostly_free;  // after a miss: the rest of the group in which it missed
-    bool needs_review;    // it has emptied a group, or put pages back into an empty one
+    bool is_mostly_free;  // after a miss: whether the rest of that group is mostly free
+    bool needs_review;    // it emptied a group, or put pages back into an empty one
   };
 
   LANEMALLOC_INLINE explicit free_runs(heap_map map) : set_(map, free_page_set) {}
@@ -36,7 +36,7 @@ class free_runs {
     return true;
   }
 
-  // For at most 64 pages. It leaves the marks of their groups to review().
+  // claim() for at most 64 pages. The caller must call review() if the result says so.
   [[nodiscard]] LANEMALLOC_INLINE short_claim claim_short(u32 first, u32 count) const {
     bool has_emptied = false;
     u32 next = first;
@@ -73,7 +73,7 @@ class free_runs {
     return true;
   }
 
-  // The first place at or after `from` where `count` pages looked free, or else the first at all.
+  // The first run of `count` pages that looked free, searching from `from` and wrapping at `end`.
   [[nodiscard]] LANEMALLOC_INLINE u32 find(u32 from, u32 count, u32 end) const {
     u32 carried = 0;  // free pages that end where this group begins
     for (u32 next = from;;) {
@@ -95,12 +95,12 @@ class free_runs {
   }
 
  private:
-  // The lowest groups stay marked when a short claim empties them. They are a small heap's busiest,
-  // and a search passes over so few sooner than takers and frees would unmark and mark them.
+  // claim_short() leaves groups below this marked when it empties them. They are a small heap's
+  // busiest, and skipping so few in a search is cheaper than unmarking and marking them each time.
   static constexpr u32 lazily_marked_pages = 16 * pages_per_group;
 
-  // Undoes a claim from `first` on that got only `some` pages in the group of `next`. Says whether
-  // a group has to be reviewed.
+  // Undoes a claim that got every page from `first` up to the group of `next`, and only `some` of
+  // that group. Returns whether review() is needed.
   [[nodiscard]] LANEMALLOC_INLINE bool put_back(u32 first, u32 next, u64 some) const {
     bool was_empty = false;
     LANEMALLOC_NO_UNROLL

@@ -1,4 +1,4 @@
-// The free pages, handed out in runs of any length.
+// The page allocator: takes and returns runs of free pages of any length.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -13,26 +13,26 @@
 
 namespace lanemalloc::detail {
 
-// What a taker knows once it has counted its pages as used.
+// The result of a first, cheap attempt to take pages. They are already counted as used.
 struct page_guess {
   static constexpr u32 untried = no_page - 1;
 
-  u32 used;  // the count before
+  u32 used;  // the count of used pages before this attempt
   u32 top;
-  u32 first = untried;      // of the pages that it has got, or `no_page`
-  u32 to_review = no_page;  // the first page of a try that has left that to do
+  u32 first = untried;      // the first page that was taken, or `no_page` after a miss
+  u32 to_review = no_page;  // the first page of a try that needs review(), or `no_page`
 
   [[nodiscard]] LANEMALLOC_INLINE bool is_tried() const { return first != untried; }
   [[nodiscard]] LANEMALLOC_INLINE bool is_taken() const { return first < untried; }
 };
 
-// A page belongs to whoever removes it from the free set. The count of used pages only tells takers
-// where to try first: while the heap is compact it is the first free page, so thousands of takers
-// at once each get a place of their own from one addition, and the heap fills from the bottom.
+// A page belongs to whoever removes it from the free set. The count of used pages is only a guess
+// at where to try: in a compact heap it is the first free page, so one atomic addition gives each
+// of thousands of lanes a different page, and the heap fills from the bottom.
 //
-// For each used page above the count there is a hole below it. So a taker that misses tries next
-// where a second counter points, which every free brings down to itself. When those holes run out
-// it tries at random above the count, and only then does it search.
+// Each used page above the count implies a hole below it. So after a miss a lane tries where a
+// second counter points, which every free lowers to its own first page. When those holes run out it
+// tries at random above the count, and only then does it search.
 //
 // All members are called by one lane on its own.
 template <class Platform, class Source>
@@ -40,12 +40,12 @@ class page_pool {
  public:
   LANEMALLOC_INLINE explicit page_pool(heap_map map) : map_(map) {}
 
-  // Pairs with the release in backing::adopt().
+  // Pairs with the release in backing::raise_top().
   [[nodiscard]] LANEMALLOC_INLINE u32 top() const {
     return Platform::load(&map_.header()->top, order::acquire);
   }
 
-  // Too low while takers are failing.
+  // An underestimate while lanes have counted pages that they will fail to get.
   [[nodiscard]] LANEMALLOC_INLINE u32 free_pages() const {
     const u64 used = Platform::load(&map_.header()->used_pages, order::relaxed);
     const u32 all = backed_pages();
@@ -62,7 +62,7 @@ class page_pool {
   }
 
   // Counts a slab's pages as used, and tries the likely places if `is_welcome(backed, ceiling)`.
-  // review() has to follow, and then take() or forgo() unless it has got them.
+  // The caller must then call review(), and take() or uncount() unless it got the pages.
   //
   // Whole grids wait for this, so it is one short loop: code that seldom runs is fetched slowly.
   template <class Welcome>
@@ -71,7 +71,7 @@ class page_pool {
     const u32 backed = backed_pages();
     const u32 ceiling = Platform::load(&map_.header()->ceiling_pages, order::relaxed);
     const u32 used = add_used(count);
-    // The acquire is last, so that all are in flight together.
+    // The acquire comes last, so that all of these accesses are in flight together.
     const u32 end = top();
     if (used + count > end || passes_low_water(used, count, backed) ||
         !is_welcome(backed, ceiling)) {
@@ -89,7 +89,7 @@ class page_pool {
         return {used, end, first, to_review};
       }
       if (tries_left == 0 || got.needs_review || (first > used && !got.is_mostly_free)) {
-        // take() notes the peak only for a guess that it tries itself.
+        // take() raises the peak only for an untried guess, so a new peak is passed on as untried.
         return {used, end, is_peak ? page_guess::untried : no_page, to_review};
       }
       const bool tries_hole = tries_left == most_retries || (first <= used && got.is_mostly_free);
@@ -136,8 +136,8 @@ class page_pool {
   }
 
  private:
-  // A longer run is found by looking first, and counted once it is taken. A wrong guess at one
-  // would hide its pages from other takers, and send their own guesses astray, for a long time.
+  // A longer run is searched for first and counted afterwards. A wrong guess at one would hide many
+  // pages from other lanes, and spoil their guesses, for a long time.
   static constexpr u32 longest_guess = 1024;
   static constexpr u32 most_retries = 5;
 
@@ -163,7 +163,7 @@ class page_pool {
     Platform::fetch_max(&map_.header()->peak_pages, pages, order::relaxed);
   }
 
-  // The next hole if one is wanted and it lies below `used`, and otherwise a place above.
+  // The next hole if `tries_hole` and it lies below `used`; otherwise a random place above.
   [[nodiscard]] LANEMALLOC_INLINE u32 place_after_miss(bool tries_hole, u32 used, u32 count,
                                                        u32 end) const {
     u32 first = tries_hole ? next_hole(count) : used;
@@ -171,7 +171,7 @@ class page_pool {
     return first;
   }
 
-  // Whole runs away from `used`, within the range that search() keeps to.
+  // A multiple of `count` pages above `used`, within the range that search() uses.
   LANEMALLOC_INLINE static u32 somewhere_above(u32 used, u32 count, u32 end) {
     const u32 room = min_of(min_of(opaque(used) / 4, opaque(end) - used), 1U << 20);
     return used + (count * rng(Platform::entropy()).below(small_quotient(room, opaque(count))));
@@ -188,13 +188,13 @@ class page_pool {
     const u32 peak = Platform::load(&header.peak_pages, order::relaxed);
     const u32 now = min_of(used + count, Platform::load(&header.top, order::relaxed));
     if (now > peak) raise_peak(now);
-    // Stock that is on loan is to be taken back, and not made up for.
+    // While pages are on loan to the slab cache, a shortage reclaims them, so do not map ahead.
     if (passes_low_water(used, count, backed) && !cache_loan<Platform>(map_).is_in_use()) {
       Source(header.source_state).anticipate(Platform::load(&header.frontier, order::relaxed) + 1);
     }
   }
 
-  // Ends, because a turn is repeated only if another taker has claimed a page meanwhile.
+  // Terminates, because the loop repeats only when another lane has claimed a page meanwhile.
   [[nodiscard]] LANEMALLOC_INLINE u32 search(const u32& count, const page_guess& at) const {
     const bool tries_guess = !at.is_tried() && count <= longest_guess && at.used + count <= at.top;
     u32 first = tries_guess ? at.used : no_page;
@@ -202,13 +202,13 @@ class page_pool {
     force_to_stack(first, spread);
     LANEMALLOC_NO_UNROLL
     while (first == no_page || !runs().claim(first, count)) {
-      // A fifth of this range is free, which is room enough for takers to miss each other; and
-      // staying within it keeps the heap compact. Starts are whole runs away from the guess, so
-      // that runs of one length leave no gaps between them.
+      // A fifth of this range is free, enough for lanes to avoid each other, and staying within it
+      // keeps the heap compact. Starts are a multiple of `count` from the guess, so that runs of
+      // one length leave no gaps between them.
       u32 from = at.used % count;
       u32 starts = min_of(at.used + (at.used / 4), at.top) / count;
       if (spread != 0) {
-        // Another taker found the same place: move apart, further each time.
+        // Another lane found the same place: back off to a wider random range each time.
         from = first;
         starts = min_of(spread, at.top / count);
       }

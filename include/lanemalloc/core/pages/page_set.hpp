@@ -21,15 +21,15 @@ LANEMALLOC_INLINE constexpr u64 pages_below(u32 end, u32 group) {
   return low_bits(end - min_of(end, group * 64));
 }
 
-// A tree of 64-bit words, four levels deep. A leaf has a bit for each page of one group, and the
-// leaves alone say what is in the set. Above them, a bit says that the word below may have bits, so
+// A four-level tree of 64-bit words. A leaf has a bit for each page of one group, and only the
+// leaves define the set. A bit of a higher level is a "mark": the word below it may be non-zero. So
 // a search takes the same few steps in a heap of any size.
 //
-// Once no operation is under way, every word with bits is marked in its parent. Whoever gives a
-// word its first bit sees to that, by a look if the mark is there. Whoever unmarks a word then
-// updates it with nothing. Updates of one word are ordered, and these acquire and release: so
-// either the one sees the new bit and marks the word again, or the other sees that the mark has
-// gone. A mark may outlive its word's bits, until pick() follows it in vain.
+// Invariant: when no operation is under way, every non-zero word is marked in its parent. A lane
+// that sets a word's first bit then makes sure of the mark. A lane that clears a mark then re-reads
+// the word with a no-op atomic update. Both updates are acq_rel on one word, so either the second
+// lane sees the new bit and restores the mark, or the first sees that the mark is gone. A mark over
+// an empty word is allowed, and pick() clears it.
 //
 // Whoever takes a page sees what was written before it was inserted.
 template <class Platform>
@@ -59,13 +59,13 @@ class page_set {
     return old & pages;
   }
 
-  // These two return the members that the group had, and leave its mark alone. So review() has to
+  // pull() and put_back() return the group's old members, and do not update its mark. review() must
   // follow a put_back() into an empty group, and should follow a pull() that empties one.
   [[nodiscard]] LANEMALLOC_INLINE u64 pull(u32 group, u64 pages) const {
     return Platform::fetch_and(word(leaf, group), ~pages, order::acquire);
   }
-  // For pages that the caller has pulled and not touched. Whoever takes them next still pairs with
-  // their insertion, since only updates have come between.
+  // For pages that the caller pulled and did not touch. Relaxed: only atomic updates have followed
+  // their insertion, so the next lane to take them still pairs with its release.
   [[nodiscard]] LANEMALLOC_INLINE u64 put_back(u32 group, u64 pages) const {
     return Platform::fetch_or(word(leaf, group), pages, order::relaxed);
   }
@@ -84,8 +84,8 @@ class page_set {
     Platform::fetch_and(word(leaf, group), ~pages, order::relaxed);
   }
 
-  // A member, at random so that contenders pick different ones; `no_page` if there is none, and
-  // `try_again` after a mark that led nowhere.
+  // A random member, so that contending lanes pick different ones. `no_page` if the set is empty,
+  // and `try_again` after clearing a stale mark.
   [[nodiscard]] LANEMALLOC_INLINE u32 pick() const {
     rng random(Platform::entropy());
     u32 index = 0;
@@ -131,7 +131,7 @@ class page_set {
     return map_.set_word(id_, level, index);
   }
 
-  // Pairs with mark(): the group that a bit leads to may have been cleared only just before.
+  // Pairs with mark(): the metadata that a mark leads to may have only just been initialised.
   [[nodiscard]] LANEMALLOC_INLINE u64 descend_into(u32 level, u32 index) const {
     return Platform::load(word(level, index), order::acquire);
   }
@@ -165,7 +165,7 @@ class page_set {
   u32 id_;
 };
 
-// Whether a page below the top looks free or vacant.
+// Whether a page below the top looks free or decommitted.
 template <class Platform>
 LANEMALLOC_INLINE bool is_idle_page(heap_map map, u32 page) {
   return ((page_set<Platform>(map, free_page_set).members(page / 64) |

@@ -1,4 +1,4 @@
-// Blocks that are whole pages.
+// Allocates large blocks, each of which is a run of whole pages.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -9,8 +9,8 @@
 
 namespace lanemalloc::detail {
 
-// A run's state is read only by those who were given its address, so the program's own
-// synchronisation orders it. All members are called by one lane on its own.
+// Only threads that were given a run's address read its state, so the program's own synchronisation
+// orders it. All members are called by one lane on its own.
 template <class Platform, class Source>
 class run_pool {
  public:

@@ -1,4 +1,4 @@
-// A slab's credits, on offer to the lanes of one round (core/slabs/slab_dispenser.hpp).
+// An active slab: the slab that one round allocates from (core/slabs/slab_dispenser.hpp).
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -8,12 +8,12 @@
 
 namespace lanemalloc::detail {
 
-// One word, so that a single addition both takes credits and says which slab they are for:
+// One word, so that a single addition both takes reserved blocks and says which slab they are in:
 //
-//     | asked: 21 | lap: 7 | slab: 23 | credits: 13 |
+//     | asked: 21 | lap: 7 | slab: 23 | reserved: 13 |
 //
-// `asked` may pass `credits`. It cannot wrap: a ticket adds to it at most twice, a round has at
-// most 4,097 tickets, and the next round in the same place replaces the word.
+// `lap` counts trips round the ring. `asked` may exceed `reserved` but cannot wrap: a ticket adds
+// at most twice, a round has at most 4,097 tickets, and the slot's next round replaces the word.
 class active_slab {
  public:
   LANEMALLOC_INLINE constexpr explicit active_slab(u64 word = 0) : word_(word) {}
@@ -21,7 +21,7 @@ class active_slab {
       : word_((u64{lap % laps} << lap_shift) | (u64{reserved.slab} << slab_shift) |
               reserved.count) {}
 
-  // What to add to the word to ask for `count` credits.
+  // What to add to the word to ask for `count` blocks.
   LANEMALLOC_INLINE static constexpr u64 asking(u32 count) { return u64{count} << asked_shift; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u64 word() const { return word_; }
@@ -46,7 +46,7 @@ class active_slab {
     return lap() == other_lap % laps;
   }
 
-  // Laps wrap, so this is right within 64 of them. A wrong answer costs time and never a credit.
+  // Laps wrap, so this is exact only within 64 laps. A wrong answer costs time, but loses no block.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_before(u32 other_lap) const {
     return (lap() - other_lap) % laps >= laps / 2;
   }

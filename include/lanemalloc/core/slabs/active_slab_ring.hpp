@@ -1,5 +1,4 @@
-// A cursor of the dealer, and the ring in which its rounds post their offers
-// (core/slabs/slab_dispenser.hpp).
+// One cursor of the slab dispenser, and its ring of active slabs (core/slabs/slab_dispenser.hpp).
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -12,20 +11,20 @@
 
 namespace lanemalloc::detail {
 
-// The cursor counts in units of which a round has 2^32, so its top half is the round. A class's
-// offers, `RingSlots` of them, are shared out among its cursors.
+// A round is 2^32 units of the cursor, so the cursor's top half is the round, and the round picks a
+// slot of the ring. A class's `RingSlots` slots are divided among its cursors.
 template <class Platform, u32 RingSlots>
 class active_slab_ring {
  public:
   static constexpr u32 id_count = size_class::count * cursors_per_class;
 
-  // Several cursors keep a full grid from queueing on one word. Large blocks come too few for that.
+  // Several cursors keep a full grid from queueing on one word. Large classes need only one.
   LANEMALLOC_INLINE static u32 id_for(size_class of, u32 locality) {
     return (of.index() * cursors_per_class) + (of.is_small() ? locality % cursors_per_class : 0);
   }
 
-  // For a post. An opener never waits, so this runs out only if it has been descheduled, or is
-  // clearing the stale marks of a large heap's list.
+  // How long to wait for a round's active slab. Its opener never waits, so this runs out only if
+  // the opener is descheduled, or is clearing the stale marks of a large heap's slab list.
   LANEMALLOC_INLINE static backoff<Platform> patience() { return {20'000'000, 4000}; }
 
   LANEMALLOC_INLINE active_slab_ring(heap_map map, u32 id) : map_(map), id_(id) {}
@@ -38,10 +37,10 @@ class active_slab_ring {
   }
   [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return 1U << size_bits(); }
 
-  // From one, so that a zeroed place is before its first round.
+  // Counts from one, so that a zeroed slot reads as older than its first round.
   [[nodiscard]] LANEMALLOC_INLINE u32 lap(u32 round) const { return 1 + (round >> size_bits()); }
 
-  // Tickets order nothing. Returns where they start.
+  // Advances the cursor and returns its old value. Tickets order nothing.
   [[nodiscard]] LANEMALLOC_INLINE u64 draw(u64 units) const {
     return Platform::fetch_add(&head().tickets, units, order::relaxed);
   }
@@ -50,8 +49,8 @@ class active_slab_ring {
     return rounds_in(Platform::load(&head().tickets, order::relaxed));
   }
 
-  // Skips what is left of a round's tickets, up to its last unit, which is true of the round before
-  // the cursor wraps too. Done late across that wrap, it only has a few rounds passed over.
+  // Skips the rest of a round's tickets. It stops at the round's last unit, which cannot overflow.
+  // A late call after the cursor has wrapped only skips a few more rounds.
   LANEMALLOC_INLINE void close(u32 round) const {
     Platform::fetch_max(&head().tickets, (u64{round} << 32) | 0xffffffff, order::relaxed);
   }
@@ -60,14 +59,15 @@ class active_slab_ring {
     return active_slab(Platform::load(place(round), order::relaxed));
   }
 
-  // Returns the offer as it was. Pairs with post() and stock(), and so sees the slab's state.
+  // Asks for `count` blocks and returns the slot's old value. Pairs with post() and post_ahead(),
+  // so the caller sees the slab's state.
   [[nodiscard]] LANEMALLOC_INLINE active_slab ask(u32 round, u32 count) const {
     return active_slab(
         Platform::fetch_add(place(round), active_slab::asking(count), order::acquire));
   }
 
-  // Returns the offer that leaves the ring, whose unclaimed credits are now the caller's. Rounds
-  // may be opened out of order, and the newest offer has to stay, because lanes are waiting for it.
+  // Returns the active slab that this evicts, whose unclaimed blocks are now the caller's. Rounds
+  // may be opened out of order, and the newest must keep the slot, because lanes wait for it.
   [[nodiscard]] LANEMALLOC_INLINE active_slab post(u32 round, active_slab held) const {
     LANEMALLOC_NO_UNROLL
     for (bool is_first = true;; is_first = false) {
@@ -76,14 +76,14 @@ class active_slab_ring {
       if (held.is_before(posted_lap) && is_first) return held;
       if (held.is_before(posted_lap) || held.is_of(posted_lap)) break;
     }
-    // A sweep may have met another offer than the one that stays. Pairs with first_unreclaimed().
+    // Idle reclaim may have seen the slab that was evicted. Pairs with first_unreclaimed().
     Platform::store(&head().has_reposted, 1U, order::release);
     return held;
   }
 
-  // Posts for a round that has not been opened, or not at all. An opener asks before it opens, so
-  // one that comes meanwhile finds this offer, or shows in the old one. Only where that one's
-  // credits just suffice for all who ask do both post, which post() notes for the sweep.
+  // Posts a cached slab for a future round, or returns false. An opener asks before it opens, so
+  // one that races with this either finds the cached slab, or changes the slot and fails the
+  // exchange. Both post only if the asks exactly use up the old slab, and post() records that.
   [[nodiscard]] LANEMALLOC_INLINE bool post_ahead(reserved_blocks reserved) const {
     u32 round = claim_round();
     const u32 opened = opened_rounds();
@@ -94,7 +94,7 @@ class active_slab_ring {
       round = claim_round();
     }
     if (round - opened >= size()) {
-      // Or else bookings could stay out of the ring's reach, moving on as fast as the cursor.
+      // Undo the claim, or claims could stay a ring ahead of the cursor and never succeed again.
       Platform::compare_exchange(&head().claimed_rounds, round + 1, round, order::relaxed);
       return false;
     }
@@ -105,13 +105,13 @@ class active_slab_ring {
                spent.word();
   }
 
-  // How many rounds from `opened` on may have stock.
+  // How many rounds from `opened` on may have a cached slab.
   [[nodiscard]] LANEMALLOC_INLINE u32 cached_rounds(u32 opened) const {
     const u32 ahead = Platform::load(&head().claimed_rounds, order::relaxed) - opened;
     return static_cast<i32>(ahead) < 0 ? 0 : min_of(ahead, size());
   }
 
-  // The first round before `opened` whose offer may hold a credit. For one sweep at a time.
+  // The first round before `opened` that may still have reserved blocks. Needs the growth lock.
   [[nodiscard]] LANEMALLOC_INLINE u32 first_unreclaimed(u32 opened) const {
     if (Platform::load(&head().has_reposted, order::relaxed) != 0) {
       Platform::exchange(&head().has_reposted, 0U, order::acquire);
@@ -123,7 +123,7 @@ class active_slab_ring {
  private:
   static constexpr u32 ring_slots_per_cursor = ring_slots_per_class / cursors_per_class;
 
-  // A round that no other caller holds. It orders nothing.
+  // Picks a round for a cached slab, different for each caller. It orders nothing.
   [[nodiscard]] LANEMALLOC_INLINE u32 claim_round() const {
     return Platform::fetch_add(&head().claimed_rounds, 1U, order::relaxed);
   }

@@ -1,4 +1,4 @@
-// One try for a block of a slab: from a ticket to a credit to a bit.
+// Finishes one attempt at a small block: turns a reservation into a set bit and an address.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -9,11 +9,11 @@
 
 namespace lanemalloc::detail {
 
-// A whole word, because padding would be returned in a register for each byte.
+// 64 bits wide, because padding would be returned in a register for each byte.
 enum class attempt_end : u64 {  // NOLINT(performance-enum-size)
   open,                         // a lane with no block should try again at once
-  shortage,                     // no slab was to be had for the lane
-  crowded,                      // its opener saw more takers than pages, and did not look
+  shortage,                     // there was no slab for the lane
+  crowded,                      // more pages were wanted than exist, so none was looked for
   all_served,                   // every lane of the wave has its block
 };
 
@@ -26,7 +26,7 @@ struct attempt {
   }
 };
 
-// Whether each lane has the block that its credit was meant for.
+// Whether every lane got its block of a new slab at the first try.
 template <class Lanes>
 LANEMALLOC_INLINE bool is_served(const reservation<Lanes>& held, u32 clashes) {
   // Passes on what the lanes that set the bits have acquired.
@@ -34,7 +34,7 @@ LANEMALLOC_INLINE bool is_served(const reservation<Lanes>& held, u32 clashes) {
   return !held.lanes.any(any_of(clashes != 0, !held.is_in_new_slab()));
 }
 
-// For a wave that claim_new() has not served: it came before an opener, or has met a used slab.
+// For a wave that claim_new() did not serve: a slab was not posted yet, or is partly used.
 template <class Dispenser, class Lanes>
 LANEMALLOC_INLINE attempt complete_slowly(reservation<Lanes> held, u32 clashes) {
   const block_bitmap<Lanes> bitmap(held.map);
@@ -51,7 +51,7 @@ LANEMALLOC_INLINE attempt complete_slowly(reservation<Lanes> held, u32 clashes) 
   return {bitmap.claim_rest(held, clashes), end};
 }
 
-// Takes a deal to its end.
+// Turns a reservation from slab_dispenser::reserve() into a block, if it can.
 template <class Dispenser, class Lanes>
 LANEMALLOC_INLINE attempt complete(const reservation<Lanes>& held) {
   const u32 clashes = block_bitmap<Lanes>(held.map).claim_new(held);

@@ -16,14 +16,14 @@ template <class Platform>
 class block_bitmap {
  public:
   struct release_result {
-    bool was_live;  // the caller's own block
-    u32 freed;      // how many of the slab's credits the caller must return, for itself and others
+    bool was_live;  // of the caller's own block
+    u32 freed;      // how many blocks the caller must return to the slab's count, for its peers too
   };
 
   LANEMALLOC_INLINE explicit block_bitmap(heap_map map) : map_(map) {}
 
-  // In a new slab the n-th credit is meant for the n-th block. So a party's bits lie together, and
-  // the first lane in each word sets them all. It gets back those that were set already.
+  // In a new slab the n-th reserved block is block n. A lane group's bits are thus adjacent, and
+  // the first lane in each word sets them all. Returns the clashes: bits that were already set.
   [[nodiscard]] LANEMALLOC_INLINE u32 claim_new(const reservation<Platform>& held) const {
     if (!sets_word(held)) return 0;
     const u32 index = held.rank();
@@ -32,7 +32,7 @@ class block_bitmap {
     return set(word(held.found.slab(), index), bits) & bits;
   }
 
-  // Follows claim_new(), and turns each other credit into a block too. Null for a lane with none.
+  // After claim_new(), searches for a block for each lane that has one reserved but not claimed.
   [[nodiscard]] LANEMALLOC_INLINE static void* claim_rest(const reservation<Platform>& held,
                                                           u32 clashes) {
     const bool is_new = held.is_in_new_slab();
@@ -42,7 +42,7 @@ class block_bitmap {
     u32 index = held.rank();
     const bool wants = is_new ? (clashes & bit(index)) != 0 : held.has_block();
     if (wants) {
-      // In a used slab, the ranks spread the lanes evenly. Any block will do for a start.
+      // In a partly used slab, start the lanes evenly spread. Any starting point is correct.
       const u32 spread = small_quotient(index * held.capacity, held.found.reserved());
       index = min_of(spread, held.capacity - 1);
     }
@@ -71,7 +71,7 @@ class block_bitmap {
       if (is_next) bits = gathered;
       rest &= ~lanes.ballot(is_next);
     }
-    // Lanes that name the same block stay apart, so that the word itself picks one of them.
+    // Lanes that free the same block do not share, so that the atomic finds the double free.
     const bool is_shared = count_bits(bits) == count_bits(peers);
     const u32 leader = is_shared ? lowest_bit(peers) : Platform::lane();
     if (!is_shared) bits = bit(index);
@@ -84,8 +84,8 @@ class block_bitmap {
   }
 
  private:
-  // Full words come in stretches, which a search should leap out of. This is a prime, and no slab's
-  // count of words is a multiple of it, so a search still visits every word.
+  // Full words come in stretches, so a search takes long strides. This is a prime that divides no
+  // slab's count of words, so a search still visits every word.
   static constexpr u32 word_stride = 53;
 
   LANEMALLOC_INLINE static u32 bit(u32 index) { return 1U << (index % 32); }
@@ -109,8 +109,7 @@ class block_bitmap {
     return Platform::fetch_or(word, bits, order::acquire);
   }
 
-  // A credit guarantees that a bit is clear, so a lane tries again only if another has got its
-  // block.
+  // Terminates: a reserved block guarantees a clear bit, and each retry means another lane won.
   [[nodiscard]] LANEMALLOC_INLINE static u32 search(wave<Platform> lanes, bool wants, u32* bitmap,
                                                     u32 capacity, u32 index) {
     do {
@@ -121,8 +120,8 @@ class block_bitmap {
     return index;
   }
 
-  // A block that looks free, near `index`. Lanes in one word share out what it has, starting where
-  // the first of them points, and those that are left over move on to other words.
+  // Picks a block near `index` that looks free. Lanes in one word divide its clear bits, starting
+  // at the first lane's index, and the lanes that are left over move on to other words.
   [[nodiscard]] LANEMALLOC_INLINE static u32 choose(wave<Platform> lanes, bool wants,
                                                     const u32* bitmap, u32 capacity, u32 index) {
     const auto word_id = static_cast<u32>(reinterpret_cast<u64>(bitmap + (index / 32)) / 4);

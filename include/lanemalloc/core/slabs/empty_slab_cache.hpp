@@ -1,4 +1,4 @@
-// Puts a slab that frees have emptied back on offer, so that a later round need not be opened.
+// Caches a slab that frees have emptied, so that a later round need not format a new one.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -12,16 +12,16 @@
 
 namespace lanemalloc::detail {
 
-// A small grid lasts as long as its slowest wave, and that is the one that opens a round or waits
-// for it. So such a slab becomes *stock*: the offer of a round that its cursor has yet to reach.
-// Its credits are then idle like any others, and a sweep takes them back.
+// A small grid lasts as long as its slowest wave, which is the one that opens a round or waits for
+// an opener. So an empty slab is posted as the active slab of a round that its cursor has yet to
+// reach. Its blocks then count as reserved, and idle reclaim takes them back like any others.
 //
-// Only the lowest pages are kept so. That bounds the idle memory, and splits no run above them.
-// Large blocks may have more, since even a small grid needs much of them.
+// Only the lowest pages are cached, which bounds the idle memory and splits no run above them.
+// Large classes may cache more, since even a small grid needs many of their slabs.
 template <class Platform, class Source, u32 RingSlots>
 class empty_slab_cache {
  public:
-  // For the lane that has brought the slab's count to zero. If false, the slab is still its own.
+  // For the lane that brought the slab's count to zero. If false, that lane must retire the slab.
   [[nodiscard]] LANEMALLOC_INLINE static bool keep(heap_map map, u32 slab, page_state last) {
     using ring = active_slab_ring<Platform, RingSlots>;
     const u32 end = last.block_class().is_small() ? cache_pages : lent_cache_pages;
@@ -32,8 +32,8 @@ class empty_slab_cache {
   }
 
  private:
-  // Where more is in use than stock could cover, rounds are opened anyway, and are quickest where
-  // all the lowest pages are free.
+  // Above this the cache could not cover the demand. Rounds are then opened anyway, and that is
+  // fastest when all the lowest pages are free.
   static constexpr u32 most_used_pages = lent_cache_pages;
 
   // These are hints, which may be stale.

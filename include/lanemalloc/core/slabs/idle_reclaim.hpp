@@ -1,4 +1,4 @@
-// Takes back the credits that lie idle in the dealer's offers (core/slabs/slab_dispenser.hpp).
+// Idle reclaim: returns the unclaimed blocks of active and cached slabs, so that slabs can empty.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -16,8 +16,7 @@ namespace lanemalloc::detail {
 template <class Platform, class Source, u32 RingSlots>
 class idle_reclaim {
  public:
-  // Returns the credits of all offers to their slabs, and says whether there were any, or may be.
-  // One wave at a time.
+  // Visits every ring. True if it returned any block, or could not finish. Needs the growth lock.
   [[nodiscard]] LANEMALLOC_OUTLINE static bool reclaim(heap_map map, wave<Platform> lanes) {
     bool found = false;
     u32 id = lanes.rank();
@@ -43,7 +42,7 @@ class idle_reclaim {
     LANEMALLOC_NO_UNROLL
     for (; round != end; ++round) {
       active_slab seen = reclaimed_ring.look(round);
-      // Only a round that is open is sure to get an offer.
+      // Wait only for a round that has begun: no other is sure to get an active slab.
       const bool is_open = static_cast<i32>(round - opened) < 0;
       for (auto wait = ring::patience(); is_open && seen.is_before(reclaimed_ring.lap(round));
            seen = reclaimed_ring.look(round)) {

@@ -1,11 +1,11 @@
-// Which lanes share the dealer's cursors (core/slabs/slab_dispenser.hpp).
+// Chooses which of a class's cursors a lane uses (core/slabs/slab_dispenser.hpp).
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
 
 namespace lanemalloc::detail {
 
-// A small grid cannot crowd one cursor, and each further one is more slabs for it to open.
+// A small grid uses one cursor: it cannot overload it, and each further one needs its own slabs.
 template <class Platform>
 LANEMALLOC_INLINE u32 own_locality() {
   return Platform::is_grid_small() ? 0 : Platform::locality();

@@ -1,4 +1,4 @@
-// What one lane has from one deal (core/slabs/slab_dispenser.hpp).
+// One lane's result from slab_dispenser::reserve(): its round, and its share of the active slab.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -10,16 +10,16 @@
 
 namespace lanemalloc::detail {
 
-// It is all that the common path of malloc holds, so a rare call need stow nothing else.
+// This is all the state of malloc's fast path, so a rare call need spill nothing else.
 template <class Lanes>
 struct reservation {
   heap_map map;
   wave<Lanes> lanes;
-  typename Lanes::mask lane_group;  // those of them that are in the same round
+  typename Lanes::mask lane_group;  // the lanes of `lanes` that are in the same round
   u32 ring_id;
   u32 round;
   u32 capacity;       // of a slab of the class
-  active_slab found;  // as it was when the party asked
+  active_slab found;  // the slot's value just before the lane group asked
 
   [[nodiscard]] LANEMALLOC_INLINE size_class block_class() const {
     return size_class(ring_id / cursors_per_class);
@@ -28,12 +28,12 @@ struct reservation {
   [[nodiscard]] LANEMALLOC_INLINE u32 group_size() const {
     return wave<Lanes>::is_solo ? 1 : count_bits(lane_group);
   }
-  // The first lane of a party acts for all of it.
+  // The first lane of a lane group makes the atomic operations for all of it.
   [[nodiscard]] LANEMALLOC_INLINE bool leads() const {
     return wave<Lanes>::is_first_in(lane_group);
   }
 
-  // Which of the offer's credits is the lane's; those of a party are consecutive.
+  // Which of the active slab's reserved blocks is this lane's. A lane group's are consecutive.
   [[nodiscard]] LANEMALLOC_INLINE u32 rank() const {
     return found.asked() + wave<Lanes>::rank_in(lane_group);
   }
@@ -42,7 +42,7 @@ struct reservation {
     return all_of(rank() < capacity, found.reserved() == capacity);
   }
 
-  // The one that a credit of a new slab is meant for.
+  // The lane's block. Valid only if is_in_new_slab().
   [[nodiscard]] LANEMALLOC_INLINE void* block(size_class of) const {
     const u32 within = rank() * of.bytes();
     return map.page(found.slab()) + within;

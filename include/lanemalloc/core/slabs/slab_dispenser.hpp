@@ -1,4 +1,4 @@
-// Deals credits to lanes, however many ask at once.
+// The front end for small blocks: reserves a block of a slab for each lane, however many ask.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -15,20 +15,20 @@
 
 namespace lanemalloc::detail {
 
-// Lanes draw tickets from a cursor, and each slab's worth of tickets is a round. The lane with a
-// round's first ticket opens it: it gets a slab and posts its credits as an offer, in the round's
-// place in a ring. The others take their credits from there. All the rounds that demand calls for
-// are opened side by side, and when demand stops only the last round of a cursor is left with
-// credits. So a few cursors serve a full grid, and each leaves one slab idle. A round that
-// has its offer already (core/slabs/empty_slab_cache.hpp) needs no opening.
+// A lane draws a ticket from its class's cursor, an atomic counter. Each slab's worth of tickets is
+// a round. The lane with a round's first ticket is its opener: it gets a slab, reserves the free
+// blocks, and posts it in a ring as the round's active slab, unless a cached slab is there already
+// (core/slabs/empty_slab_cache.hpp). The round's other lanes take their blocks from that. Many
+// rounds can be opened at once, and when demand stops only the last has blocks left. So a few
+// cursors serve a full grid, and each leaves one slab idle.
 //
-// Tickets own nothing: they only say where to look. A credit belongs to whoever adds to, or
-// replaces, the offer that holds it. So a lane may give up, be late or be lapped, and lose nothing.
+// A ticket only says which slot to use. A reserved block belongs to the lane whose atomic took it
+// from the slot, so a lane that gives up, is late or is lapped loses no memory.
 template <class Platform, class Source, u32 RingSlots>
 class slab_dispenser {
  public:
-  // Lanes with the same `locality` share cursors. Unless each lane gets a credit of a new slab, the
-  // wave has to settle().
+  // Lanes with the same `locality` share cursors. The wave must call await_slabs() next, unless
+  // every lane got a block of a new slab.
   template <class Lanes>
   [[nodiscard]] LANEMALLOC_INLINE static reservation<Lanes> reserve(heap_map map, wave<Lanes> lanes,
                                                                     size_class of, u32 locality,
@@ -53,8 +53,8 @@ class slab_dispenser {
     return held;
   }
 
-  // Waits for the rounds that were not open yet, and ends those that have run out. Every opener of
-  // the wave has posted by now, so waits cannot form a cycle.
+  // Waits for active slabs that were not posted yet, and closes rounds that have run out. This
+  // wave's own openers have posted by now, so waits cannot form a cycle.
   template <class Lanes>
   LANEMALLOC_INLINE static void await_slabs(reservation<Lanes>& held) {
     const ring own = ring_of(held);
@@ -69,7 +69,7 @@ class slab_dispenser {
     if (was_early && !waits) held.found = own.ask(held.round, held.group_size());
     share(held);
 
-    // A slab that was partly live, or has been reclaimed, has fewer credits than its round tickets.
+    // A partly used or reclaimed slab has fewer blocks than its round has tickets: skip the rest.
     const u32 reserved = held.found.reserved();
     const u32 end = held.found.asked() + held.group_size();
     if (held.leads() && !held.found.is_before(lap) && end >= reserved &&
@@ -78,7 +78,7 @@ class slab_dispenser {
     }
   }
 
-  // Whether no slab was to be had. A lane with neither this nor a credit should try again.
+  // Whether the opener found no slab. A lane that is not starved and has no block should retry.
   template <class Lanes>
   LANEMALLOC_INLINE static bool is_starved(const reservation<Lanes>& held) {
     return held.found.reserved() == 0 && held.found.is_of(ring_of(held).lap(held.round));
@@ -118,18 +118,18 @@ class slab_dispenser {
     return {held.map, held.ring_id};
   }
 
-  // Leaves the hand with the offer as it was before the opener's own party asked.
+  // Gets a slab for the round and posts it. `held.found` becomes that slab, with nothing asked yet.
   template <class Lanes>
   LANEMALLOC_INLINE static void open(reservation<Lanes>& held, bool was_refused) {
     if (held.found.unclaimed().count != 0) {
-      // The opener has asked an older offer, and got credits that it does not want.
+      // The opener's ask took blocks from an older round's slab in this slot. Return them.
       const reserved_blocks old{held.found.slab(),
                                 min_of(held.found.unclaimed().count, held.group_size())};
       spill_around(held, [&] { slabs(held.map).give_back_unused(old); });
     }
     held.found = active_slab();
     const page_guess guess = slabs(held.map).try_new(held.block_class());
-    // The same again, so that it need not be held meanwhile.
+    // Recomputed, so that it takes no register across try_new().
     held.ring_id = opaque(held.ring_id);
     held.capacity = held.block_class().capacity();
     reserved_blocks reserved{guess.first, held.capacity};
@@ -138,7 +138,7 @@ class slab_dispenser {
     } else {
       spill_around(
           held, [&] { reserved = slabs::take(held.map, held.block_class(), guess, was_refused); });
-      // Lanes that come later must try for themselves, and not be handed this failure.
+      // Close the round, so that later lanes try for themselves and do not inherit this failure.
       if (reserved.count == 0) ring_of(held).close(held.round);
     }
     held.found = active_slab(reserved, ring_of(held).lap(held.round));
@@ -150,14 +150,14 @@ class slab_dispenser {
     }
   }
 
-  // For the deal that is inlined into kernels, which is a first try.
+  // open() out of line, for the lone lane's inlined fast path. That is always a first attempt.
   template <class Lanes>
   LANEMALLOC_OUTLINE static active_slab open_apart(reservation<Lanes> held) {
     open(held, false);
     return held.found;
   }
 
-  // What an opener seldom has to do.
+  // The rare end of open(): updates the free set's marks, and returns an evicted slab's blocks.
   LANEMALLOC_OUTLINE static void finish_opening(heap_map map, size_class of, u32 to_review,
                                                 reserved_blocks idle) {
     force_to_stack(map, idle);
@@ -165,7 +165,7 @@ class slab_dispenser {
     if (idle.count != 0) slabs(map).give_back_unused(idle);
   }
 
-  // The sync passes on what the first lane has acquired.
+  // Broadcasts the leader's `found`. The sync extends the leader's acquire to the other lanes.
   template <class Lanes>
   LANEMALLOC_INLINE static void share(reservation<Lanes>& held) {
     held.lanes.sync();

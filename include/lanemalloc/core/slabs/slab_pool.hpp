@@ -1,4 +1,4 @@
-// Slabs, and the credits that say how many of their blocks are spoken for.
+// The life of a slab: formatting, counting its blocks, listing it when partly free, retiring it.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -15,29 +15,28 @@
 
 namespace lanemalloc::detail {
 
-// A credit is the right to one block of a slab, without saying which.
+// A right to `count` blocks of a slab. Which blocks they are is decided later, in the bitmap.
 struct reserved_blocks {
-  // In place of a slab, with no credits: none was looked for.
+  // As `slab`, with a count of zero: no slab was looked for.
   static constexpr u32 not_sought = 1;
 
   u32 slab = 0;  // its first page
   u32 count = 0;
 };
 
-// For slab_pool::give_back(), where memory is wanted more than speed.
+// A `Cache` for slab_pool::give_back() that always frees the pages.
 struct no_cache {
   LANEMALLOC_INLINE static bool keep(heap_map /*map*/, u32 /*slab*/, page_state /*last*/) {
     return false;
   }
 };
 
-// A slab's state counts its live blocks plus the credits that are out, so a slab cannot vanish or
-// change class under the holder of either. Whoever brings the count to zero has the slab to itself.
+// A slab's state counts its live plus its reserved blocks, so the slab cannot be retired or change
+// class while a lane holds either. The lane that brings the count to zero owns the slab.
 //
-// Each class lists its slabs that are at least half free ("roomy"), and those with any free block
-// ("open"). A listing is a hint, and may outlive its slab. What may not happen is the reverse, so a
-// lane takes a slab off a list only just before it takes the credits that put it there, or finds
-// them gone.
+// Each class has two lists: half-free slabs, and "open" ones, with any free block. An entry may be
+// stale, so it is checked against the slab's state. But no slab may be missing from its list, so a
+// lane removes an entry only just before it reserves the slab's free blocks, or finds them gone.
 //
 // All members are called by one lane on its own.
 template <class Platform, class Source>
@@ -45,14 +44,14 @@ class slab_pool {
  public:
   LANEMALLOC_INLINE explicit slab_pool(heap_map map) : map_(map) {}
 
-  // The short way to a slab. It is followed by format() if the guess is taken, or else by take().
+  // The fast way to get pages for a slab. Call format() next if it succeeds, and take() if not.
   [[nodiscard]] LANEMALLOC_INLINE page_guess try_new(size_class of) const {
     return pages().try_guess(of.slab_pages(), [slack = read_slack()](u32 backed, u32 ceiling) {
       return !is_much(slack, backed, ceiling);
     });
   }
 
-  // The bitmap is clear already. Others learn of the slab through the release of an offer.
+  // Relaxed: other lanes learn of the slab through the release in post(). Its bitmap is clear.
   LANEMALLOC_INLINE void format(u32 slab, size_class of) const {
     const page_state first = page_state::full_slab(of, own_locality<Platform>());
     Platform::store(state(slab), first.word(), order::relaxed);
@@ -62,11 +61,11 @@ class slab_pool {
     }
   }
 
-  // The spare credits of one slab, or none.
+  // Reserves the free blocks of one slab, new or partly used. The count is zero if there is none.
   //
-  // A slab that has just become roomy is usually on its way to being empty, and taking it then gets
-  // half a slab for more work than a whole one. So roomy slabs are left alone until they add up to
-  // a share of the heap. While the heap cannot grow, any slab with a free block will do.
+  // A slab that has just become half-free is usually about to be empty, and taking it then yields
+  // half a slab for more work than a new one. So half-free slabs are used only once they add up to
+  // a share of the heap (the "slack"). While the heap cannot grow, any open slab will do.
   [[nodiscard]] LANEMALLOC_OUTLINE static reserved_blocks take(heap_map map, size_class of,
                                                                page_guess missed,
                                                                bool was_refused) {
@@ -79,7 +78,7 @@ class slab_pool {
         return found;
       }
     }
-    // With more takers than pages, growing is quicker than competing for those that come free.
+    // More pages are wanted than exist, so growing is quicker than competing for freed ones.
     if (missed.used + of.slab_pages() > missed.top && !was_refused && pool.may_grow_for(of)) {
       pool.pages().uncount(of.slab_pages());
       return {reserved_blocks::not_sought, 0};
@@ -97,8 +96,8 @@ class slab_pool {
     give_back<no_cache>(reserved);
   }
 
-  // For credits whose blocks have been freed. Needs a release fence since their last use. A slab
-  // that this empties is retired, unless `Keeper::keep(map, slab, last state)` finds a use for it.
+  // Subtracts freed blocks from a slab's count. Needs a release fence since their last use. A slab
+  // that this empties is retired, unless `Cache::keep(map, slab, last state)` caches it.
   template <class Cache>
   LANEMALLOC_INLINE void give_back(reserved_blocks reserved) const {
     // Pairs with the acquires in retire() and take_spare().
@@ -109,8 +108,8 @@ class slab_pool {
     }
   }
 
-  // Gives a keeper all the credits of its slab. This is an update, so whoever retires the slab
-  // still collects the release of every free. Until then the bitmap passes those on.
+  // Reserves all of an empty slab for the cache. As an atomic update it continues the release
+  // sequence of every free, for whoever retires the slab. Until then the bitmap orders each reuse.
   [[nodiscard]] LANEMALLOC_INLINE reserved_blocks refill(u32 slab, page_state last) const {
     Platform::fetch_add(state(slab), u64{last.capacity()}, order::relaxed);
     return {slab, last.capacity()};
@@ -137,8 +136,8 @@ class slab_pool {
     return Platform::load(&map_.header()->half_free_pages, order::relaxed);
   }
 
-  // More than a quarter of the heap plus 32 MiB, or than half of a small heap. Slack also splits
-  // the free pages, so it may never have more than a sixteenth of the limit.
+  // Whether half-free slabs exceed a quarter of the heap plus 32 MiB, or half of a small heap. They
+  // also split the free pages, so a sixteenth of the limit is always too much.
   LANEMALLOC_INLINE static bool is_much(u32 slack, u32 backed, u32 ceiling) {
     const u32 most = min_of(min_of(backed / 2, (backed / 4) + 512), ceiling / 16);
     return static_cast<i32>(slack) > static_cast<i32>(most);
@@ -154,8 +153,8 @@ class slab_pool {
                    Platform::load(&map_.header()->ceiling_pages, order::relaxed));
   }
 
-  // It follows the states and not the listings, most of which outlive their slabs when a grid frees
-  // all at once. It orders nothing, and may be below zero for a moment.
+  // The sum follows the slabs' states, since most list entries are stale after a grid frees all at
+  // once. It orders nothing, and may be negative for a moment.
   LANEMALLOC_INLINE void add_slack(u32 count) const {
     Platform::fetch_add(&map_.header()->half_free_pages, count, order::relaxed);
   }
@@ -180,8 +179,8 @@ class slab_pool {
     }
   }
 
-  // The open list is tried until it is empty, which it will be: each turn takes away a listing or a
-  // stale mark, or finds that another lane has. For a roomy slab it is not worth competing.
+  // The open list is tried until it is empty. That terminates: on each turn this lane or another
+  // removes an entry or a stale mark. A half-free slab is optional, and gets only a few tries.
   [[nodiscard]] LANEMALLOC_INLINE reserved_blocks take_listed(const size_class& of,
                                                               u32 list) const {
     LANEMALLOC_NO_UNROLL
@@ -195,7 +194,7 @@ class slab_pool {
     return {};
   }
 
-  // Finding a slab's very last blocks takes long, so while there is a choice they are left.
+  // Leaves a sixteenth of a half-free slab unreserved, since its last free bits are slow to find.
   [[nodiscard]] LANEMALLOC_INLINE u32 take_spare(u32 slab, size_class of, u32 list) const {
     page_state seen(Platform::load(state(slab), order::relaxed));
     // At zero the slab is being retired or refilled.
