@@ -54,20 +54,21 @@ inspection inspect(driver& device, const heap_reader& heap) {
     // It is on its way into the quarantine or out of it, in a kernel that is still running.
     if (!is_freed && last.is_freed(block)) return;
 
-    heap_error made{.kind = is_freed ? heap_error_kind::write_after_free : heap_error_kind::overrun,
-                    .block = block,
-                    .block_bytes = unknown_bytes,
-                    .offset = whole.bytes - sizeof(u64)};
+    heap_error problem{
+        .kind = is_freed ? heap_error_kind::write_after_free : heap_error_kind::overrun,
+        .block = block,
+        .block_bytes = unknown_bytes,
+        .offset = whole.bytes - sizeof(u64)};
     const u64 asked = last.asked_bytes(block, whole.bytes);
     if (last.is_whole(block)) {
-      made.block_bytes = asked;
-      made.offset = is_freed ? first_unpoisoned(block_words{.memory = &heads, .block = block},
-                                                poisoned_bytes(asked))
-                             : first_overrun(ending, asked, whole.bytes);
+      problem.block_bytes = asked;
+      problem.offset = is_freed ? first_unpoisoned(block_words{.memory = &heads, .block = block},
+                                                   poisoned_bytes(asked))
+                                : first_overrun(ending, asked, whole.bytes);
     }
-    if (made.offset != unknown_bytes &&
-        std::ranges::count(found.damage, made.kind, &heap_error::kind) < described_per_kind) {
-      found.damage.push_back(made);
+    if (problem.offset != unknown_bytes &&
+        std::ranges::count(found.damage, problem.kind, &heap_error::kind) < described_per_kind) {
+      found.damage.push_back(problem);
     }
     if (!is_freed) found.blocks.push_back({.address = whole.address, .bytes = asked});
   });

@@ -24,9 +24,9 @@ std::string thread_name(const thread_identity& by, int device) {
   return place_in_grid(by) + " on " + device_name(device);
 }
 
-std::string block_name(const heap_error& made) {
-  if (made.block_bytes == unknown_bytes) return format_address(made.block);
-  return format_address(made.block) + " (" + std::to_string(made.block_bytes) + " bytes)";
+std::string block_name(const heap_error& problem) {
+  if (problem.block_bytes == unknown_bytes) return format_address(problem.block);
+  return format_address(problem.block) + " (" + std::to_string(problem.block_bytes) + " bytes)";
 }
 
 std::string remedy(const exhaustion& failures, const heap_condition& heap) {
@@ -74,31 +74,32 @@ std::string describe(const exhaustion& failures, const heap_condition& heap, int
          " live. " + remedy(failures, heap);
 }
 
-std::string describe(const heap_error& made, const thread_identity* by, int device) {
+std::string describe(const heap_error& problem, const thread_identity* by, int device) {
   const std::string freer = by == nullptr ? "" : " by " + thread_name(*by, device);
-  const std::string invalid = "invalid free of " + format_address(made.block + made.offset) + freer;
-  const std::string written = ": byte " + std::to_string(made.offset) + " was written";
-  switch (made.kind) {
+  const std::string invalid =
+      "invalid free of " + format_address(problem.block + problem.offset) + freer;
+  const std::string written = ": byte " + std::to_string(problem.offset) + " was written";
+  switch (problem.kind) {
     case heap_error_kind::double_free:
-      return "double free of " + block_name(made) + freer;
+      return "double free of " + block_name(problem) + freer;
     case heap_error_kind::interior_free:
-      return invalid + ": an interior pointer, " + std::to_string(made.offset) +
-             " bytes into the block at " + block_name(made);
+      return invalid + ": an interior pointer, " + std::to_string(problem.offset) +
+             " bytes into the block at " + block_name(problem);
     case heap_error_kind::foreign_free:
       return invalid + ": a foreign pointer, which is not in this heap";
     case heap_error_kind::stray_free:
       return invalid + ": it is in the heap, but in no live block";
     case heap_error_kind::overrun:
-      return "overrun of " + block_name(made) + written +
+      return "overrun of " + block_name(problem) + written +
              (by == nullptr ? "" : "; it was freed" + freer);
     case heap_error_kind::write_after_free:
-      return "write after free to " + block_name(made) + written;
+      return "write after free to " + block_name(problem) + written;
     case heap_error_kind::bad_alignment:
-      return "invalid request" + freer + ": the alignment " + std::to_string(made.offset) +
+      return "invalid request" + freer + ": the alignment " + std::to_string(problem.offset) +
              " is not a power of two, so it gets NULL";
     case heap_error_kind::size_overflow:
-      return "invalid request" + freer + ": calloc of " + std::to_string(made.offset) + " times " +
-             std::to_string(made.block_bytes) + " bytes overflows, so it gets NULL";
+      return "invalid request" + freer + ": calloc of " + std::to_string(problem.offset) +
+             " times " + std::to_string(problem.block_bytes) + " bytes overflows, so it gets NULL";
   }
   return "a report from the device was overwritten";
 }

@@ -25,7 +25,7 @@ std::string format_address(std::uint64_t address);
 
 std::string describe(const exhaustion& failures, const heap_condition& heap, int device);
 // `by` is the thread that made the call, if there was one.
-std::string describe(const heap_error& made, const thread_identity* by, int device);
+std::string describe(const heap_error& problem, const thread_identity* by, int device);
 // Such as "double frees".
 const char* plural_name(heap_error_kind kind);
 

@@ -47,7 +47,7 @@ void reporter::print_errors() {
       const error_record& record = box_->log.errors[kind][ordinal];
       // Pairs with the release in host_source::describe.
       if (printed_.at(kind)[ordinal] || read(record.is_ready, order::acquire) == 0) continue;
-      print_lines(describe(record.made, &record.by, device_));
+      print_lines(describe(record.problem, &record.by, device_));
       if (printed_.at(kind).set(ordinal).all()) {
         print_lines(std::string("further ") + plural_name(static_cast<heap_error_kind>(kind)) +
                     " are only counted");

@@ -20,7 +20,7 @@ class verifier {
 
   std::vector<std::string> run() && {
     const control& header = *map_.header();
-    expect(!growth_state(header.growth_state).is_locked(), 0, "the relief lock is held");
+    expect(!growth_state(header.growth_state).is_locked(), 0, "the growth lock is held");
     expect(header.waiting_bytes == 0, 0, "a wave is counted as waiting");
     expect(header.failures.unpublished == 0, 0, "a wave is publishing failures");
     collect_active_slabs();
@@ -33,12 +33,13 @@ class verifier {
     }
     expect(header.used_pages == used, 0, "the count of used pages is wrong");
     check_backing();
-    for (const auto& [slab, reserved] : offered_) expect(false, slab.first, "an offer has no slab");
+    for (const auto& [slab, reserved] : unclaimed_)
+      expect(false, slab.first, "a ring slot reserves blocks of no slab");
     for (u32 page = top_; page < groups_for(top_) * pages_per_group; ++page) {
-      expect(!is_idle(page), page, "a page above the top is free or vacant");
+      expect(!is_idle(page), page, "a page above the top is free or decommitted");
     }
     for (u32 set = 0; set < page_set_count; ++set) check_marks(set);
-    expect(header.half_free_pages == half_free_pages_, 0, "the count of roomy pages is wrong");
+    expect(header.half_free_pages == half_free_pages_, 0, "the count of half-free pages is wrong");
     return std::move(faults_);
   }
 
@@ -62,7 +63,8 @@ class verifier {
     u32 frontier = top_;
     for (u32 page = 0; page < top_; ++page) {
       const bool is_decommitted = contains(decommitted_page_set, page);
-      expect(!is_decommitted || !contains(free_page_set, page), page, "a vacant page is also free");
+      expect(!is_decommitted || !contains(free_page_set, page), page,
+             "a decommitted page is also free");
       backed += is_decommitted ? 0 : 1;
       if (is_decommitted) frontier = std::min(frontier, page);
     }
@@ -82,7 +84,7 @@ class verifier {
   void collect_active_slabs() {
     for (u32 place = 0; place < size_class::count * ring_slots_per_class; ++place) {
       const reserved_blocks idle = active_slab(map_.header()->active_slabs[place]).unclaimed();
-      if (idle.count != 0) offered_[{idle.slab, place / ring_slots_per_class}] += idle.count;
+      if (idle.count != 0) unclaimed_[{idle.slab, place / ring_slots_per_class}] += idle.count;
     }
   }
 
@@ -95,7 +97,7 @@ class verifier {
     if (!is_slab && state.kind() != page_kind::run) {
       expect(state.kind() != page_kind::slab, first, "a slab has no valid class");
       expect(state.kind() != page_kind::slab_tail, first, "a slab's later page has outlived it");
-      expect(is_idle(first), first, "a page is neither free, vacant nor used");
+      expect(is_idle(first), first, "a page is neither free, decommitted nor used");
       return 0;
     }
 
@@ -104,10 +106,10 @@ class verifier {
       expect(false, first, "a slab or run does not fit the heap");
       return 0;
     }
-    expect(!is_idle(first), first, "a used page is also free or vacant");
+    expect(!is_idle(first), first, "a used page is also free or decommitted");
     for (u32 page = first + 1; page < first + extent; ++page) {
       const page_state inner(map_.record(page)->state);
-      expect(!is_idle(page), page, "a used page is also free or vacant");
+      expect(!is_idle(page), page, "a used page is also free or decommitted");
       expect(bits_from(page, 0) == 0, page, "a live block is outside any slab");
       expect(is_slab ? inner.word() == state.tail(page - first).word()
                      : !inner.is_in_slab() && inner.kind() != page_kind::run,
@@ -119,19 +121,19 @@ class verifier {
 
   void check_slab(u32 slab, page_state state) {
     const size_class of = state.block_class();
-    const auto offered = offered_.extract({slab, of.index()});
-    expect(state.taken() == bits_from(slab, 0) + (offered ? offered.mapped() : 0), slab,
-           "a slab's count is not its live blocks plus the credits on offer");
+    const auto unclaimed = unclaimed_.extract({slab, of.index()});
+    expect(state.taken() == bits_from(slab, 0) + (unclaimed ? unclaimed.mapped() : 0), slab,
+           "a slab's count is not its live blocks plus its reserved blocks");
     expect(state.capacity() == of.capacity() && state.block_bytes() == of.bytes(), slab,
            "a slab's shape is not that of its class");
     expect(state.taken() != 0, slab, "an empty slab was not retired");
-    expect(state.taken() <= of.capacity(), slab, "a slab is overdrawn");
+    expect(state.taken() <= of.capacity(), slab, "a slab's count exceeds its capacity");
     expect(bits_from(slab, of.capacity()) == 0, slab, "a live block is past the slab's end");
     expect(state.taken() >= of.capacity() || contains(slab_set(of, open_slabs), slab), slab,
            "a slab with a free block is not listed");
     if (state.is_half_free()) half_free_pages_ += of.slab_pages();
     expect(!state.is_half_free() || contains(slab_set(of, half_free_slabs), slab), slab,
-           "a slab that is half free is not listed as roomy");
+           "a half-free slab is not on the half-free list");
   }
 
   void check_marks(u32 set) {
@@ -148,7 +150,7 @@ class verifier {
   heap_map map_;
   u32 top_;
   u32 half_free_pages_ = 0;
-  std::map<std::pair<u32, u32>, u32> offered_;  // blocks, by slab and class
+  std::map<std::pair<u32, u32>, u32> unclaimed_;  // blocks, by slab and class
   std::vector<std::string> faults_;
 };
 

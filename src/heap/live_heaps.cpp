@@ -14,13 +14,13 @@ struct registry {
 
   const registry* inherited;  // so that a leak checker still sees the parent's heaps
   std::mutex mutex;
-  std::vector<const live_heap*> hooks;
+  std::vector<const live_heap*> heaps;
   bool has_handler = false;
   bool follows_cuda = false;
 };
 
 // Never destroyed. A forked child starts again with none, and so never meets a held lock.
-registry& hooks() {
+registry& the_registry() {
   static registry* all = nullptr;
   [[maybe_unused]] static const int registered = [] {
     const auto renew = [] { all = new registry(all); };
@@ -33,36 +33,36 @@ registry& hooks() {
 }  // namespace
 
 live_heap::live_heap(heap_owner& owner) : owner_(&owner) {
-  registry& all = hooks();
+  registry& all = the_registry();
   const std::scoped_lock lock(all.mutex);
   // Register a handler again if the last one has run, or was registered before CUDA started.
   if (!all.has_handler || (owner.device() != host_device && !all.follows_cuda)) {
     all.has_handler = std::atexit(report_all) == 0;
     all.follows_cuda = owner.device() != host_device;
   }
-  all.hooks.push_back(this);
+  all.heaps.push_back(this);
 }
 
 live_heap::~live_heap() {
-  const std::scoped_lock lock(hooks().mutex);
-  std::erase(hooks().hooks, this);
+  const std::scoped_lock lock(the_registry().mutex);
+  std::erase(the_registry().heaps, this);
 }
 
 bool live_heap::make_room_in_all(bool waits_for_kernels) noexcept {
-  registry& all = hooks();
+  registry& all = the_registry();
   const std::scoped_lock lock(all.mutex);
   bool is_worth_retrying = false;
-  for (const live_heap* hook : all.hooks) {
-    if (hook->owner_->make_room(waits_for_kernels)) is_worth_retrying = true;
+  for (const live_heap* each : all.heaps) {
+    if (each->owner_->make_room(waits_for_kernels)) is_worth_retrying = true;
   }
   return is_worth_retrying;
 }
 
 void live_heap::report_all() {
-  registry& all = hooks();
+  registry& all = the_registry();
   const std::scoped_lock lock(all.mutex);
   all.has_handler = false;
-  for (const live_heap* hook : all.hooks) hook->owner_->make_final_reports();
+  for (const live_heap* each : all.heaps) each->owner_->make_final_reports();
 }
 
 }  // namespace lanemalloc::detail

@@ -72,14 +72,14 @@ class owner final : public heap_owner {
         service_(driver_->device(), link_),
         watchdog_(service_, link_),
         trimmer_(*driver_, plan_, memory_.base(), link_, maintenance_),
-        exit_(*this) {
+        live_(*this) {
     if (!driver_->maps_on_demand()) announce_fixed_region(plan_.limit.bytes);
     if (plan_.is_watched) announce_sanitizer(plan_.cost.total(plan_.start_pages));
   }
 
   void destroy() noexcept override {
     // The heap is the parent's, and neither its thread nor its mailbox is here.
-    if (exit_.is_in_a_forked_child()) return;
+    if (live_.is_in_a_forked_child()) return;
     // Unmapping does not wait for kernels, and those that still run may need the heap to grow.
     driver_->wait_for_device();
     make_final_reports();
@@ -166,8 +166,8 @@ class owner final : public heap_owner {
     const heap_reader heap = read();
     std::vector<std::string> faults = heap.faults();
     if (!chosen_.check || !faults.empty()) return faults;
-    for (const heap_error& made : inspect(*driver_, heap).damage) {
-      faults.push_back(describe(made, nullptr, device()));
+    for (const heap_error& problem : inspect(*driver_, heap).damage) {
+      faults.push_back(describe(problem, nullptr, device()));
     }
     return faults;
   }
@@ -222,7 +222,8 @@ class owner final : public heap_owner {
 
   void report_blocks() {
     const inspection found = inspect_blocks();
-    for (const heap_error& made : found.damage) print_lines(describe(made, nullptr, device()));
+    for (const heap_error& problem : found.damage)
+      print_lines(describe(problem, nullptr, device()));
     print_lines(describe_leaks(found.blocks, device()));
   }
 
@@ -245,7 +246,7 @@ class owner final : public heap_owner {
   service_registration service_;
   service_watchdog watchdog_;
   trimmer trimmer_;
-  live_heap exit_;
+  live_heap live_;
 };
 
 }  // namespace

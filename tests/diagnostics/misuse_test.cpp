@@ -1,4 +1,4 @@
-// Frees that are mistakes, with the checks off and on.
+// Invalid frees, with the checks off and on.
 #include "diagnostics/fixture.hpp"
 
 namespace lanemalloc::diagnostics {

@@ -199,7 +199,7 @@ TEST_F(gpu_fault, a_stopped_process_gets_its_blocks_when_it_goes_on) {
   in_fresh_process([] {
     const stage progress;
     const pid_t child = stop_a_child_in_need(progress);
-    // Long enough for the waves that wait for a pass to reach their own bound twice.
+    // Long enough for the waves that wait for a growth pass to reach their bound twice.
     sleep(12);
     EXPECT_FALSE(progress.is_at(2));
     kill(child, SIGCONT);

@@ -43,7 +43,7 @@ class allocator {
       }
       bytes = opaque(static_cast<u32>(bytes));
     }
-    return go_on(heap, lanes, bytes, first, is_optional);
+    return take_slow_path(heap, lanes, bytes, first, is_optional);
   }
 
  private:
@@ -70,7 +70,7 @@ class allocator {
     }
     const attempt first = complete_alone(held, clashes);
     if (first.block != nullptr) return first.block;
-    return go_on(heap, lane.whole(), opaque(bytes), first, is_optional);
+    return take_slow_path(heap, lane.whole(), opaque(bytes), first, is_optional);
   }
 
   LANEMALLOC_OUTLINE static attempt complete_alone(reservation<one_lane> held, u32 clashes) {
@@ -84,8 +84,8 @@ class allocator {
   }
 
   // Lanes that have a block come too, or the wave would stay split for the rest of the kernel.
-  LANEMALLOC_INLINE static void* go_on(heap_handle heap, wave<Platform> lanes, u64 bytes,
-                                       attempt last, bool is_optional) {
+  LANEMALLOC_INLINE static void* take_slow_path(heap_handle heap, wave<Platform> lanes, u64 bytes,
+                                                attempt last, bool is_optional) {
     const auto work = [&] {
       last.block = slow_path<Platform, Source, RingSlots>::run(heap, lanes, bytes, last.block,
                                                                last.is_shortage(), is_optional);

@@ -84,8 +84,8 @@ class deallocator {
     force_to_stack(map, address);
     if (was_run && release_run(map, address)) return;
     using log = error_recorder<Platform, Source>;
-    const heap_error made = log(map).diagnose(address);
-    log::note(map, made);
+    const heap_error problem = log(map).diagnose(address);
+    log::note(map, problem);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE static bool release_run(heap_map map, const void* address) {

@@ -70,11 +70,11 @@ class host_source {
     if (link_->on_failure == failure_policy::trap) Platform::trap();
   }
 
-  LANEMALLOC_INLINE void describe(const heap_error& made, u32 ordinal,
+  LANEMALLOC_INLINE void describe(const heap_error& problem, u32 ordinal,
                                   const thread_identity& by) const {
-    error_record& record = link_->box->log.errors[static_cast<u32>(made.kind)][ordinal];
+    error_record& record = link_->box->log.errors[static_cast<u32>(problem.kind)][ordinal];
     record.by = by;
-    record.made = made;
+    record.problem = problem;
     // Pairs with the host's acquire of the record.
     Platform::store(&record.is_ready, 1U, order::release, scope::system);
   }

@@ -31,7 +31,7 @@ struct alignas(line_bytes) host_state {
 
 // The device writes a record once, and then sets `is_ready` with a release.
 struct error_record {
-  heap_error made;
+  heap_error problem;
   thread_identity by;
   u32 is_ready;
 };

@@ -169,7 +169,7 @@ struct nvptx_platform {
 
   template <class T>
   LANEMALLOC_INLINE static T fetch_add(T* word, T value, order how) {
-    if (how == order::relaxed) word += zero_of_own();
+    if (how == order::relaxed) word += opaque_zero();
     LANEMALLOC_PTX_UPDATE("add.u", "%0, [word], %2", value, value);
   }
   template <class T>
@@ -243,7 +243,7 @@ struct nvptx_platform {
 
   // Zero, but not provably equal in all lanes. The assembler would otherwise merge the lanes'
   // additions to one word with votes and shuffles, which the caller has done already.
-  LANEMALLOC_INLINE static u32 zero_of_own() {
+  LANEMALLOC_INLINE static u32 opaque_zero() {
     mask below = 0;
     asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(below));
     return below >> 31;

@@ -21,7 +21,7 @@ struct tally {
   u64 operations = 0;  // calls that gave or freed a block
   u64 nulls = 0;
   u64 damaged = 0;
-  u64 held_bytes = 0;  // only from a stocktake
+  u64 held_bytes = 0;  // only from sum_live_bytes
 
   LANEMALLOC_INLINE void add(const tally& more) {
     operations += more.operations;
@@ -136,8 +136,8 @@ struct shelf {
 };
 
 // Frees the blocks in `percent` of the places, and gives each a new one if `refills`.
-struct sweep {
-  shelf stock;
+struct churn {
+  shelf store;
   u32 threads;
   u32 percent;
   bool refills;
@@ -146,27 +146,27 @@ struct sweep {
   LANEMALLOC_HOST_DEVICE tally operator()(heap_ref heap, u32 thread) const {
     tally own;
     detail::rng random = rng_for(thread, salt);
-    for (u32 place = thread; place < stock.size; place += threads) {
+    for (u32 place = thread; place < store.size; place += threads) {
       if (random.below(100) >= percent) continue;
-      stock.swap(heap, place, parcel(), own);
+      store.swap(heap, place, parcel(), own);
       if (!refills) continue;
       const u32 key = random.below(parcel::key_count);
-      const u32 bytes = parcel::bytes_for(key, stock.mix);
-      stock.places[place] = shelf::wrap(heap.malloc(bytes), key, bytes, own).word();
+      const u32 bytes = parcel::bytes_for(key, store.mix);
+      store.places[place] = shelf::wrap(heap.malloc(bytes), key, bytes, own).word();
     }
     return own;
   }
 };
 
 // Adds up the usable sizes of the blocks on the shelf.
-struct stocktake {
-  shelf stock;
+struct sum_live_bytes {
+  shelf store;
   u32 threads;
 
   LANEMALLOC_HOST_DEVICE tally operator()(heap_ref heap, u32 thread) const {
     tally own;
-    for (u32 place = thread; place < stock.size; place += threads) {
-      own.held_bytes += heap.usable_size(parcel(stock.places[place]).block());
+    for (u32 place = thread; place < store.size; place += threads) {
+      own.held_bytes += heap.usable_size(parcel(store.places[place]).block());
     }
     return own;
   }
@@ -175,7 +175,7 @@ struct stocktake {
 // Each lane makes its own choice of call, size and number of steps, and leaves its blocks in random
 // places for others to free. In time, `percent` of the places hold one.
 struct trade {
-  shelf stock;
+  shelf store;
   u32 steps;
   u32 percent;
   u32 salt;
@@ -185,10 +185,10 @@ struct trade {
     tally own;
     detail::rng random = rng_for(thread, salt);
     for (u32 left = steps - (steps / 4) + random.below(steps / 2); left != 0; --left) {
-      // The dice have one short cycle or another, which threads would otherwise share.
+      // The generator has short cycles, which threads would otherwise share.
       random = rng_for(thread + left, random.below(~0U));
       const parcel fresh = random.below(100) < percent ? obtain(heap, random, own) : parcel();
-      stock.swap(heap, random.below(stock.size), fresh, own);
+      store.swap(heap, random.below(store.size), fresh, own);
       if (thread == 0 && surge_pages != 0 && random.below(steps) < 16) surge(heap, random, own);
     }
     return own;
@@ -213,7 +213,7 @@ struct trade {
 
   LANEMALLOC_INLINE parcel obtain(heap_ref heap, detail::rng& random, tally& own) const {
     const u32 key = random.below(parcel::key_count);
-    const u32 bytes = parcel::bytes_for(key, stock.mix);
+    const u32 bytes = parcel::bytes_for(key, store.mix);
     const u32 choice = random.below(64);
     void* block = nullptr;
     if (choice == 0) {
@@ -232,7 +232,7 @@ struct trade {
   }
 
   LANEMALLOC_INLINE void* by_realloc(heap_ref heap, u32 first_key, u32 bytes, tally& own) const {
-    const u32 first_bytes = parcel::bytes_for(first_key, stock.mix);
+    const u32 first_bytes = parcel::bytes_for(first_key, store.mix);
     void* const first = shelf::wrap(heap.malloc(first_bytes), first_key, first_bytes, own).block();
     void* const block = heap.realloc(first, bytes);
     if (first == nullptr) return block;

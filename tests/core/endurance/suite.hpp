@@ -84,10 +84,10 @@ class long_run : public ::testing::Test {
     const heap tight(options().device(Backend::device).limit(256 * mib));
     const u32 blocks = blocks_in(128 * mib, mix);
     Backend machine(blocks);
-    const shelf stock{machine.places(), blocks, mix};
+    const shelf store{machine.places(), blocks, mix};
     const auto run = [&](u32 percent, bool refills, u32 salt) {
       return machine.launch(tight.ref(), Backend::threads,
-                            sweep{stock, Backend::threads, percent, refills, salt});
+                            churn{store, Backend::threads, percent, refills, salt});
     };
 
     tally all = run(100, true, 0);
@@ -139,7 +139,7 @@ void long_run<Backend>::run_soak(bool is_checked) {
   const bool is_reserved = used.stats().mapped_bytes == limit;
   const u32 places = blocks_in(limit, Backend::soak_mix);
   Backend machine(places);
-  const shelf stock{machine.places(), places, Backend::soak_mix};
+  const shelf store{machine.places(), places, Backend::soak_mix};
   std::array<phase, 7> phases = {{{"surging", 10, 32, true},
                                   {"growing", 25, 48},
                                   {"crowded", 60, 16},
@@ -162,14 +162,14 @@ void long_run<Backend>::run_soak(bool is_checked) {
       meddler host(used, limit, each.squeezes && !is_reserved, salt += 0x10001);
       const u32 surge_pages = each.surges ? limit / 3 / detail::page_bytes : 0;
       const tally done = machine.launch(used.ref(), Backend::threads,
-                                        trade{stock, steps, each.percent, salt, surge_pages});
+                                        trade{store, steps, each.percent, salt, surge_pages});
       each.trimmed_bytes += host.finish();
       each.done.add(done);
       all.add(done);
       each.seconds += seconds_since(began);
       each.live_bytes = used.stats().live_bytes;
       const u64 held =
-          machine.launch(used.ref(), Backend::threads, stocktake{stock, Backend::threads})
+          machine.launch(used.ref(), Backend::threads, sum_live_bytes{store, Backend::threads})
               .held_bytes;
       // A checked block is counted with its padding.
       EXPECT_TRUE(is_checked ? each.live_bytes >= held : each.live_bytes == held)
@@ -177,7 +177,7 @@ void long_run<Backend>::run_soak(bool is_checked) {
     }
     EXPECT_THAT(used.verify(), ::testing::IsEmpty());
     all.add(machine.launch(used.ref(), Backend::threads,
-                           sweep{stock, Backend::threads, 100, false, 0}));
+                           churn{store, Backend::threads, 100, false, 0}));
     used.trim();
     std::printf("%.1f s: %llu operations\n", seconds_since(start), all.operations);
     std::fflush(stdout);

@@ -128,13 +128,13 @@ TEST(division, small_quotient_is_exact_up_to_2_to_20) {
   for (const size_class of : slab_classes()) expect_exact_quotients(of.bytes());
 }
 
-TEST(division, shares_add_up_to_2_to_32_or_a_trifle_less) {
+TEST(division, shares_add_up_to_2_to_32_or_slightly_less) {
   constexpr u64 whole = u64{1} << 32;
   for (u32 parts = 2; parts <= max_blocks_per_slab; ++parts) {
     const u64 sum = u64{share_of_2_to_32(parts)} * parts;
     ASSERT_LE(sum, whole) << parts;
     ASSERT_EQ(sum == whole, is_power_of_two(parts)) << parts;
-    // Or a round would have room for more than one ticket beyond its credits.
+    // Or a round would have room for more than one ticket beyond its blocks.
     ASSERT_LT(whole - sum, share_of_2_to_32(parts)) << parts;
     ASSERT_LT(whole - sum, 2048 + parts) << parts;
   }
@@ -160,15 +160,15 @@ TEST(active_slabs, fields_keep_apart_at_their_extremes) {
   }
 }
 
-TEST(page_states, a_mark_is_passed_when_a_slab_has_to_be_listed_or_retired) {
+TEST(page_states, a_threshold_is_crossed_when_a_slab_has_to_be_listed_or_retired) {
   for (const size_class of : slab_classes()) {
     for (u32 gone = 0; gone < of.capacity(); ++gone) {
       const page_state before = page_state::full_slab(of, gone).less(gone);
       for (const u32 count : {1U, (before.taken() + 1) / 2, before.taken()}) {
         const page_state after = before.less(count);
-        ASSERT_EQ(before.passes_a_mark(count), before.is_full() ||
-                                                   after.is_half_free() != before.is_half_free() ||
-                                                   after.taken() == 0)
+        ASSERT_EQ(
+            before.crosses_threshold(count),
+            before.is_full() || after.is_half_free() != before.is_half_free() || after.taken() == 0)
             << count << " of " << before.taken() << " of " << of.capacity();
       }
     }

@@ -55,7 +55,7 @@ TEST_P(shortage, a_card_below_the_limit_gives_null_until_it_has_room) {
   EXPECT_EQ(heap.host_side().gave_up, 0U);
 }
 
-// Grows the heap to its limit, and takes the pages in which an empty slab would be kept as stock.
+// Grows the heap to its limit, and takes the pages in which an empty slab would be cached.
 void grow_and_rule_out_the_cache(test_heap& heap) {
   void* const whole = take(heap, 1, u64{ceiling_pages} * page_bytes).front();
   heap.launch(1, [&](u32) {
@@ -151,7 +151,7 @@ u32 page_of(const test_heap& heap, const void* block) {
   return static_cast<u32>(heap.map().offset_of(block) / page_bytes);
 }
 
-// One wave waits for the host, and the other for that wave's pass, which has a bound of its own.
+// One wave waits for the host, and the other for that wave's growth pass, with its own bound.
 TEST(stopped_host, is_waited_for_however_long_it_takes) {
   test_heap heap(ceiling_pages, 0);
   heap.set_host_is_stopped(true);
@@ -185,7 +185,7 @@ TEST(verifier, reports_a_lost_free_page) {
   const u32 page = page_of(heap, taken.front());
   *heap.map().set_word(free_page_set, 0, page / 64) &= ~bit_at(page);
   EXPECT_EQ(faults(heap),
-            "page " + std::to_string(page) + ": a page is neither free, vacant nor used\n");
+            "page " + std::to_string(page) + ": a page is neither free, decommitted nor used\n");
 }
 
 TEST(scheduler, reports_a_deadlock) {

@@ -1,4 +1,4 @@
-// Emptied slabs that stay on offer, and how they are taken back.
+// The empty-slab cache, and how idle reclaim takes its slabs back.
 #include <gtest/gtest.h>
 
 #include <lanemalloc/core/layout/layout.hpp>
@@ -11,8 +11,8 @@
 namespace lanemalloc::detail::steps {
 namespace {
 
-// Its heap has a limit so far off that any of the first pages may become stock. A simulated lane
-// often reads that limit stale, so not every slab does.
+// Its heap has a limit so far off that a slab in any of the first pages may be cached. A simulated
+// lane often reads a stale limit, so not every slab is.
 class slab_cache : public ::testing::TestWithParam<u64> {
  protected:
   static constexpr u32 limit_pages = 16 * ceiling_pages;
@@ -20,7 +20,7 @@ class slab_cache : public ::testing::TestWithParam<u64> {
   static constexpr u32 slab_pages = 4;
   static constexpr u32 ring_size = simulator::simulated_ring_slots;
 
-  // Growing may take stock back, so the heap is grown beforehand.
+  // Growing may reclaim cached slabs, so the heap is grown beforehand.
   slab_cache() { give_back(heap_, take(heap_, 1, limit_bytes)); }
 
   [[nodiscard]] u32 slabs() const {
@@ -58,7 +58,7 @@ TEST_P(slab_cache, serves_other_sizes_before_null) {
   const blocks whole = take(heap_, 1, limit_bytes);
   ASSERT_EQ(nulls(whole), 0U);
   give_back(heap_, whole);
-  // The rounds whose stock has been taken back are passed over.
+  // The rounds whose cached slabs have been reclaimed are skipped.
   use_slabs(2 * ring_size);
 }
 
@@ -88,7 +88,7 @@ TEST_P(slab_cache, is_not_reported_as_live_by_a_failure) {
   EXPECT_EQ(heap_.map().header()->failures.live_bytes, slab_pages * page_bytes);
 }
 
-// As when stock and an opener both post, and a sweep comes between them.
+// As when the cache and an opener both post a slab, and an idle reclaim comes between them.
 TEST_P(slab_cache, a_second_slab_for_a_reclaimed_round_is_taken_back) {
   give_back(heap_, take(heap_, 1, eighth_of_a_slab));
   give_back(heap_, take(heap_, 1, limit_bytes));
@@ -104,7 +104,7 @@ TEST_P(slab_cache, a_second_slab_for_a_reclaimed_round_is_taken_back) {
   EXPECT_EQ(nulls(take(heap_, 1, limit_bytes)), 0U);
 }
 
-// A heap in which one run holds all the pages that stock may have without a loan.
+// A heap in which one run holds all the pages that the cache may use without a loan.
 class lent_slab_cache : public ::testing::TestWithParam<u64> {
  protected:
   static constexpr u32 limit_pages = 16 * lent_cache_pages;

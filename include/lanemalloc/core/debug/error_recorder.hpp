@@ -22,8 +22,8 @@ class error_recorder {
   LANEMALLOC_INLINE explicit error_recorder(heap_map map) : map_(map) {}
 
   // Records a heap error of the calling thread.
-  LANEMALLOC_OUTLINE static void note(heap_map map, const heap_error& made) {
-    error_recorder(map).note(made, [] { return Platform::identity(); });
+  LANEMALLOC_OUTLINE static void note(heap_map map, const heap_error& problem) {
+    error_recorder(map).note(problem, [] { return Platform::identity(); });
   }
 
   // Records a request that no heap could meet, such as a bad alignment. The caller returns null.
@@ -36,16 +36,16 @@ class error_recorder {
 
   // `identify()` gives the thread to blame. The counts order nothing.
   template <class Identify>
-  LANEMALLOC_INLINE void note(const heap_error& made, Identify identify) const {
+  LANEMALLOC_INLINE void note(const heap_error& problem, Identify identify) const {
     control& header = *map_.header();
     u64* total = &header.invalid_requests;
-    if (made.kind <= heap_error_kind::write_after_free) total = &header.damaged_blocks;
-    if (made.kind <= heap_error_kind::stray_free) total = &header.invalid_frees;
+    if (problem.kind <= heap_error_kind::write_after_free) total = &header.damaged_blocks;
+    if (problem.kind <= heap_error_kind::stray_free) total = &header.invalid_frees;
     Platform::fetch_add(total, u64{1}, order::relaxed);
     const u64 ordinal =
-        Platform::fetch_add(&header.errors[static_cast<u32>(made.kind)], u64{1}, order::relaxed);
+        Platform::fetch_add(&header.errors[static_cast<u32>(problem.kind)], u64{1}, order::relaxed);
     if (ordinal < described_per_kind) {
-      Source(header.source_state).describe(made, static_cast<u32>(ordinal), identify());
+      Source(header.source_state).describe(problem, static_cast<u32>(ordinal), identify());
     }
   }
 

@@ -119,17 +119,17 @@ class guard {
     const bool is_first =
         !found.is_freed(block) &&
         advance(block, held, found, static_cast<u32>(held - asked), block_status::quarantined);
-    heap_error made{heap_error_kind::double_free, block, asked, 0};
+    heap_error problem{heap_error_kind::double_free, block, asked, 0};
     if (is_first) {
-      made = {heap_error_kind::overrun, block, unknown_bytes, held - sizeof(u64)};
+      problem = {heap_error_kind::overrun, block, unknown_bytes, held - sizeof(u64)};
       if (found.says(block, block_status::live)) {
-        made = {heap_error_kind::overrun, block, asked,
-                first_overrun(words_of(block), asked, held)};
+        problem = {heap_error_kind::overrun, block, asked,
+                   first_overrun(words_of(block), asked, held)};
       }
     }
     const u64 result = is_first ? asked : 0;
     force_to_stack(result);
-    if (made.offset != unknown_bytes) error_recorder<Platform, Source>::note(map, made);
+    if (problem.offset != unknown_bytes) error_recorder<Platform, Source>::note(map, problem);
     return result;
   }
 

@@ -1,4 +1,4 @@
-// The interface to whatever maps a heap's memory. One lane at a time calls each member:
+// The interface to whatever maps a heap's memory. Each member is called by one lane on its own:
 //
 //   explicit Source(void* state);                 `state` is the control block's source_state
 //   growth_reply request(u32 least, u32 wanted);  asks for that many pages in all, and waits

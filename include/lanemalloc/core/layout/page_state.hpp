@@ -59,7 +59,7 @@ class page_state {
   }
   // Whether returning `count` blocks makes the slab no longer full, newly half-free, or empty. The
   // distance to a threshold above taken() wraps around to a huge value, and so is ignored.
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool passes_a_mark(u32 count) const {
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool crosses_threshold(u32 count) const {
     const u32 to_half_free = taken() - (capacity() / 2) - 1;
     return min_of(min_of(taken() - capacity(), to_half_free), taken() - 1) < count;
   }

@@ -103,7 +103,7 @@ class slab_pool {
     // Pairs with the acquires in retire() and take_spare().
     const page_state before(
         Platform::fetch_add(state(reserved.slab), 0 - u64{reserved.count}, order::fenced));
-    if (before.passes_a_mark(reserved.count)) {
+    if (before.crosses_threshold(reserved.count)) {
       reclassify<Cache>(map_, reserved.slab, before, reserved.count);
     }
   }
@@ -144,8 +144,8 @@ class slab_pool {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool may_grow_for(size_class of) const {
-    const growth_state heap_growth(Platform::load(&map_.header()->growth_state, order::relaxed));
-    return !heap_growth.last().refuses(of.slab_pages());
+    const growth_state growth(Platform::load(&map_.header()->growth_state, order::relaxed));
+    return !growth.last().refuses(of.slab_pages());
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_much_slack() const {
