@@ -9,3 +9,5 @@ endif()
 add_test(NAME model COMMAND model ${schedules})
 set_tests_properties(model PROPERTIES LABELS cpu TIMEOUT 300)
 lanemalloc_add_lockstep_test(model 300)
+
+lanemalloc_add_test(fence_test SOURCES fence_test.cpp LIBRARIES lanemalloc_simulator)

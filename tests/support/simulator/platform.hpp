@@ -6,6 +6,7 @@
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/turns.hpp>
 
+#include "support/simulator/fence_checker.hpp"
 #include "support/simulator/scheduler.hpp"
 
 namespace lanemalloc::simulator {
@@ -53,11 +54,11 @@ struct platform {
 
   template <class T>
   static T load(const T* word, order how, scope /*among*/ = scope::device) {
-    return memory::load(word, step(how));
+    return memory::load(word, step(word, access_kind::load, how));
   }
   template <class T>
   static void store(T* word, T value, order how, scope /*among*/ = scope::device) {
-    memory::store(word, value, step(how));
+    memory::store(word, value, step(word, access_kind::store, how));
   }
   // The words that are peeked at start from zero, so that is the stalest value there can be.
   static u32 peek(const u32* word) {
@@ -65,27 +66,27 @@ struct platform {
   }
   template <class T>
   static T fetch_add(T* word, T value, order how) {
-    return memory::fetch_add(word, value, step(how));
+    return memory::fetch_add(word, value, step(word, access_kind::update, how));
   }
   template <class T>
   static T fetch_or(T* word, T value, order how) {
-    return memory::fetch_or(word, value, step(how));
+    return memory::fetch_or(word, value, step(word, access_kind::update, how));
   }
   template <class T>
   static T fetch_and(T* word, T value, order how) {
-    return memory::fetch_and(word, value, step(how));
+    return memory::fetch_and(word, value, step(word, access_kind::update, how));
   }
   template <class T>
   static T exchange(T* word, T value, order how) {
-    return memory::exchange(word, value, step(how));
+    return memory::exchange(word, value, step(word, access_kind::update, how));
   }
   template <class T>
   static T compare_exchange(T* word, T expected, T value, order how) {
-    return memory::compare_exchange(word, expected, value, step(how));
+    return memory::compare_exchange(word, expected, value, step(word, access_kind::update, how));
   }
   template <class T>
   static T fetch_max(T* word, T value, order how) {
-    return memory::fetch_max(word, value, step(how));
+    return memory::fetch_max(word, value, step(word, access_kind::update, how));
   }
   static void release_fence() { note_release_fence(); }
 
@@ -98,9 +99,8 @@ struct platform {
   static void trap() { memory::trap(); }
 
  private:
-  static order step(order how) {
-    if (how == order::fenced) require_release_fence();
-    take_time();
+  static order step(const void* word, access_kind kind, order how) {
+    begin_access({word, kind, how});
     return how;
   }
 };

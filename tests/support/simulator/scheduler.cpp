@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "support/simulator/fence_checker.hpp"
 #include "support/simulator/fiber.hpp"
 #include "support/simulator/program_counter.hpp"
 
@@ -25,17 +26,18 @@ constexpr u64 most_steps_without_a_finished_thread = 200'000'000;
 // Above any wait for a simulated host that is running, and below the bound on waiting for a pass.
 constexpr u64 longest_lockstep_wait_ns = 2'000'000'000;
 
-enum class doing : unsigned char { accessing, pausing, converging, meeting, finished };
+enum class doing : unsigned char { accessing, pausing, converging, meeting };
 
 struct lane {
   std::unique_ptr<fiber> stack;
   u32 wave = 0;
   u32 index = 0;
-  bool has_fenced = false;
+  bool has_fenced = false;  // since it last suspended
   bool stays_in_call = false;
 
   // What the lane asked for when it last suspended, and the answer.
   doing state = doing::accessing;
+  atomic_access access;
   u64 sleep_ns = 0;
   const void* call_site = nullptr;
   meeting kind = meeting::sync;
@@ -57,8 +59,10 @@ class machine {
  public:
   machine(const launch_plan& plan, const std::function<void(u32)>& kernel,
           const std::function<void()>& host)
-      : plan_(plan), random_(plan.seed * 0x9e3779b97f4a7c15) {
-    // Each seed has a temperament: how often lanes stall, and how often a wave stays apart.
+      : plan_(plan),
+        random_(plan.seed * 0x9e3779b97f4a7c15),
+        fences_((plan.resident_waves * plan.wave_size) + 1) {
+    // The seed also decides how often lanes stall, and how often a wave stays apart.
     stall_one_in_ = 1U << (5 + roll(8));
     split_one_in_ = 1U << (2 + roll(10));
     const u32 resident = std::min(plan.threads, plan.resident_waves * plan.wave_size);
@@ -91,6 +95,7 @@ class machine {
       if (!waves_[running_->wave].counter.admits(bit_at(running_->index))) continue;
       running_->stack->resume();
       if (++steps_ > most_steps_without_a_finished_thread) fault_ = "livelock";
+      if (fault_ == nullptr) check_fences(*running_);
       if (fault_ == nullptr) park(*running_);
       if (fault_ == nullptr && unfinished_ != 0 && !is_any_lane_awake()) fault_ = "deadlock";
       if (fault_ != nullptr) {
@@ -112,11 +117,6 @@ class machine {
     self.state = next;
     self.stack->suspend();
     return self.result;
-  }
-
-  void fail(const char* fault) {
-    fault_ = fault;
-    suspend(doing::finished);
   }
 
  private:
@@ -143,6 +143,18 @@ class machine {
   [[nodiscard]] bool is_any_lane_awake() const { return turns_.size() > waves_.back().awake; }
 
   lane& member(const lane& of, u32 index) { return lanes_[(of.wave * plan_.wave_size) + index]; }
+
+  // The checker allocates, so it runs between turns: on a lane's own stack, ThreadSanitizer would
+  // take that for the lane's accesses.
+  void check_fences(lane& self) {
+    const u32 id = (self.wave * plan_.wave_size) + self.index;
+    if (self.has_fenced) fences_.fence(id);
+    if (self.state == doing::converging) fences_.enter_call(id);
+    if (self.state == doing::meeting && self.kind == meeting::sync) fences_.sync(id);
+    if (self.access.word != nullptr) fault_ = fences_.access(id, self.access);
+    self.has_fenced = false;
+    self.access.word = nullptr;
+  }
 
   void park(lane& self) {
     wave& own = waves_[self.wave];
@@ -245,6 +257,7 @@ class machine {
   // A type of this file's own. Of one that a test used too, the linker might keep the copy that is
   // built with ThreadSanitizer, which would see every lane race on it.
   std::linear_congruential_engine<u64, 0xd1342543de82ef95, 0x5c4ed01e, 0> random_;
+  fence_checker fences_;
   u32 stall_one_in_ = 0;
   u32 split_one_in_ = 0;
   std::vector<lane> lanes_;  // the host, if there is one, comes last, in a wave of its own
@@ -282,6 +295,11 @@ void take_time() {
   current->suspend(doing::accessing);
 }
 
+void begin_access(const atomic_access& next) {
+  current->running().access = next;
+  take_time();
+}
+
 void sleep_for(u32 ns) {
   current->running().sleep_ns = ns;
   current->suspend(doing::pausing);
@@ -289,7 +307,6 @@ void sleep_for(u32 ns) {
 
 __attribute__((noinline)) u64 converge() {
   current->running().call_site = __builtin_return_address(0);
-  current->running().has_fenced = false;
   return current->suspend(doing::converging);
 }
 
@@ -314,9 +331,5 @@ u64 meet(meeting kind, u64 lanes, u32 value, u32 from) {
 }
 
 void note_release_fence() { current->running().has_fenced = true; }
-
-void require_release_fence() {
-  if (!current->running().has_fenced) current->fail("a fenced operation has no fence before it");
-}
 
 }  // namespace lanemalloc::simulator

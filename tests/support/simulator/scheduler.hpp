@@ -13,6 +13,8 @@
 #include <functional>
 #include <lanemalloc/base/config.hpp>
 
+#include "support/simulator/fence_checker.hpp"
+
 namespace lanemalloc::simulator {
 
 using detail::u32;
@@ -30,8 +32,8 @@ struct launch_plan {
 };
 
 // Calls `kernel(thread)` for every thread. `host`, if given, is called over and over meanwhile.
-// Throws std::runtime_error on a deadlock, a livelock, a hang in lockstep or a misused wave
-// operation.
+// Throws std::runtime_error on a deadlock, a livelock, a hang in lockstep, a misused wave
+// operation or a missing fence.
 void launch(const launch_plan& plan, const std::function<void(u32)>& kernel,
             const std::function<void()>& host = {});
 
@@ -45,6 +47,8 @@ u32 random_word();
 bool is_in_lockstep();
 // Lets other lanes run first.
 void take_time();
+// The same, before an atomic access, which must keep the rule in fence_checker.hpp.
+void begin_access(const atomic_access& next);
 void sleep_for(u32 ns);
 // The lanes of the wave that are let through the caller's call site together.
 u64 converge();
@@ -54,8 +58,6 @@ void stay_in_call();
 void note_call_site(const char* file, u32 line);
 // Waits for all of `lanes`, and returns the operation's result for this one.
 u64 meet(meeting kind, u64 lanes, u32 value, u32 from = 0);
-// A `fenced` operation needs a release fence since the lane last converged.
 void note_release_fence();
-void require_release_fence();
 
 }  // namespace lanemalloc::simulator

@@ -22,7 +22,7 @@
 
 namespace lanemalloc::simulator {
 
-// Few enough that a handful of waves lap each other.
+// Few enough that a few waves lap each other in a ring of active slabs.
 constexpr u32 simulated_ring_slots = 8;
 
 template <class Platform>
