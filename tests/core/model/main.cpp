@@ -56,8 +56,8 @@ int main(int argc, char** argv) {
     return 1;
   }
   std::printf(
-      "seeds %llu to %llu: %llu schedules, %llu events (%llu NULLs, %llu mistakes), no "
-      "fault\n",
+      "seeds %llu to %llu: %llu schedules, %llu events (%llu NULLs, %llu heap errors), "
+      "no fault\n",
       first_seed, seed - 1, sum.schedules, sum.events, sum.refusals, sum.errors);
   return 0;
 }

@@ -22,7 +22,7 @@ struct any_width : simulator::wave64 {
 using test_heap = simulator::simulated_heap<any_width>;
 
 // A live block. Its first bytes and its last hold a pattern; the reference sees to those between.
-struct holding {
+struct live_block {
   unsigned char* block;
   u64 bytes;
   u32 tag;
@@ -39,27 +39,27 @@ struct holding {
            (bytes == head() || kept < bytes || block[bytes - 1] == conformance::pattern(tag, 0));
   }
 };
-using parcel = std::unique_ptr<holding>;
+using owned_block = std::unique_ptr<live_block>;
 
 class player {
  public:
   player(const test_heap& heap, std::atomic<u64>& clock)
       : heap_(heap.device()), map_(heap.map()), clock_(&clock) {}
 
-  parcel malloc(u64 bytes) { return receive(heap_.malloc(bytes), bytes); }
+  owned_block malloc(u64 bytes) { return receive(heap_.malloc(bytes), bytes); }
 
-  parcel calloc(u64 bytes) {
+  owned_block calloc(u64 bytes) {
     auto* const block = static_cast<unsigned char*>(heap_.calloc(bytes, 1));
     expect(block == nullptr || std::all_of(block, block + bytes, [](int c) { return c == 0; }),
            "calloc left a byte uncleared");
     return receive(block, bytes);
   }
 
-  parcel aligned_alloc(u64 alignment, u64 bytes) {
+  owned_block aligned_alloc(u64 alignment, u64 bytes) {
     return receive(heap_.aligned_alloc(alignment, bytes), bytes, alignment);
   }
 
-  parcel realloc(parcel old, u64 bytes) {
+  owned_block realloc(owned_block old, u64 bytes) {
     release(*old);
     auto* const block = static_cast<unsigned char*>(heap_.realloc(old->block, bytes));
     if (block == nullptr) {
@@ -68,18 +68,18 @@ class player {
       note({.what = event::kind::refused, .bytes = bytes});
       return receive(old->block, old->bytes);
     }
-    expect(holding{block, old->bytes, old->tag}.is_painted(bytes), "realloc lost the contents");
+    expect(live_block{block, old->bytes, old->tag}.is_painted(bytes), "realloc lost the contents");
     return receive(block, bytes);
   }
 
-  void free(parcel old) {
+  void free(owned_block old) {
     if (!old) return;
     release(*old);
     heap_.free(old->block);
   }
 
   // Only in a checked heap, where the byte is the block's own.
-  void overrun_and_free(parcel old) {
+  void overrun_and_free(owned_block old) {
     note({.what = event::kind::overran});
     old->block[heap_.usable_size(old->block)] ^= 1;
     free(std::move(old));
@@ -87,7 +87,7 @@ class player {
 
   // For an address at which no block can begin meanwhile.
   void free_in_error(void* address) {
-    note({.what = event::kind::mistaken});
+    note({.what = event::kind::invalid_free});
     heap_.free(address);
   }
 
@@ -106,7 +106,7 @@ class player {
     return history_.emplace_back(happened).time;
   }
 
-  parcel receive(void* block, u64 bytes, u64 alignment = 1) {
+  owned_block receive(void* block, u64 bytes, u64 alignment = 1) {
     if (block == nullptr) {
       note({.what = event::kind::refused, .bytes = bytes});
       return nullptr;
@@ -115,8 +115,8 @@ class player {
                            .address = reinterpret_cast<u64>(block),
                            .bytes = bytes,
                            .alignment = alignment});
-    auto fresh = std::make_unique<holding>(
-        holding{static_cast<unsigned char*>(block), bytes, static_cast<u32>(time) | 1U << 31});
+    auto fresh = std::make_unique<live_block>(
+        live_block{static_cast<unsigned char*>(block), bytes, static_cast<u32>(time) | 1U << 31});
     fresh->paint();
     history_.back().held = detail::held_bytes<any_width>(map_, block);
     const u64 usable = heap_.usable_size(block);
@@ -124,7 +124,7 @@ class player {
     return fresh;
   }
 
-  void release(const holding& old) {
+  void release(const live_block& old) {
     expect(old.is_painted(), "a live block was overwritten");
     note({.what = event::kind::released, .address = reinterpret_cast<u64>(old.block)});
   }

@@ -30,7 +30,7 @@ void reference::replay(std::vector<event> history) {
       case event::kind::refused:
         ++refusals_;
         break;
-      case event::kind::mistaken:
+      case event::kind::invalid_free:
         ++errors_;
         break;
       case event::kind::overran:
@@ -55,7 +55,8 @@ void reference::gain(const event& gained) {
 bool reference::has_room(u64 bytes, u32 pages) const {
   const std::vector<bool> used = pinned(pages);
   const auto wanted_pages = static_cast<long>(pages_for(rounded(bytes)));
-  return !std::ranges::search_n(used, wanted_pages, false).empty() || has_vacancy(rounded(bytes));
+  return !std::ranges::search_n(used, wanted_pages, false).empty() ||
+         has_free_block(rounded(bytes));
 }
 
 // A block does not say where its slab begins, so it is taken to pin every page that the slab might.
@@ -73,7 +74,7 @@ std::vector<bool> reference::pinned(u32 pages) const {
 }
 
 // Slabs are full only if their blocks come to a whole number of them.
-bool reference::has_vacancy(u64 block_bytes) const {
+bool reference::has_free_block(u64 block_bytes) const {
   if (block_bytes % page_bytes == 0) return false;
   const auto blocks =
       std::ranges::count(live_, block_bytes, [](const auto& block) { return block.second; });

@@ -26,7 +26,7 @@ inline detail::size_class class_of(u64 bytes) {
 // ends it. Lanes note those moments, and the reference takes them in order after the launch: state
 // that they shared during it would order them, and hide races from ThreadSanitizer.
 struct event {
-  enum class kind : unsigned char { gained, released, refused, mistaken, overran };
+  enum class kind : unsigned char { gained, released, refused, invalid_free, overran };
 
   kind what;
   u64 time = 0;
@@ -57,7 +57,7 @@ class reference {
 
  private:
   void gain(const event& gained);
-  [[nodiscard]] bool has_vacancy(u64 block_bytes) const;
+  [[nodiscard]] bool has_free_block(u64 block_bytes) const;
 
   u64 base_;
   std::map<u64, u64> live_;

@@ -69,20 +69,21 @@ class story {
       any_width::wave_size = any_of(random_, std::array{32U, 64U});
       waves_ = 2;
     }
-    shelf_ = std::vector<std::atomic<holding*>>(u64{lanes()} << random_.below(3));
+    shared_blocks_ = std::vector<std::atomic<live_block*>>(u64{lanes()} << random_.below(3));
     for (u64& bytes : sizes_) bytes = any_size(random_);
     for (const u64 bytes : sizes_) {
-      if (bytes <= size_class::max_bytes && random_.below(16) == 0) wind_cursors(class_of(bytes));
+      if (bytes <= size_class::max_bytes && random_.below(16) == 0)
+        move_cursors_near_wrap(class_of(bytes));
     }
   }
   story(const story&) = delete;
   story& operator=(const story&) = delete;
-  ~story() { drop_parcels(); }
+  ~story() { drop_blocks(); }
 
   void play() {
     const bool trims = random_.below(2) == 0;
-    is_hasty_ = random_.below(8) == 0;
-    if (is_hasty_) heap_.set_false_alarms(1 + random_.below(4));
+    gives_up_early_ = random_.below(8) == 0;
+    if (gives_up_early_) heap_.set_false_alarms(1 + random_.below(4));
     for (u32 turn = 0; turn < launches_in_a_story; ++turn) {
       if (ceiling_ != ample_pages && random_.below(8) == 0) set_card(1 + random_.below(ceiling_));
       const u32 choice = random_.below(8);
@@ -102,7 +103,7 @@ class story {
     const u64 refusals = expected_.refusals();
     const u32 pages = ceiling_ == ample_pages ? heap_.map().header()->top + 1 : ceiling_;
     probe((u64{pages} * page_bytes) - padding_, 1);
-    require(is_wound_ || expected_.refusals() == refusals,
+    require(is_near_wrap_ || expected_.refusals() == refusals,
             "an empty heap cannot serve all of itself");
     sum_->refusals += expected_.refusals();
     sum_->errors += expected_.errors() + expected_.overruns();
@@ -110,27 +111,27 @@ class story {
 
  private:
   [[nodiscard]] u32 lanes() const { return waves_ * any_width::wave_size; }
-  [[nodiscard]] u32 places() const { return static_cast<u32>(shelf_.size()); }
+  [[nodiscard]] u32 places() const { return static_cast<u32>(shared_blocks_.size()); }
 
   void set_card(u32 pages) { heap_.set_card_pages(card_ = pages); }
 
   // As after 2^32 slabs of the class, less a few: its cursors are about to wrap.
-  void wind_cursors(size_class of) {
-    is_wound_ = true;
+  void move_cursors_near_wrap(size_class of) {
+    is_near_wrap_ = true;
     using ring = detail::active_slab_ring<any_width, simulator::simulated_ring_slots>;
     const u32 round = 0U - simulator::simulated_ring_slots;
     for (u32 locality = 0; locality < detail::cursors_per_class; ++locality) {
       const u32 id = ring::id_for(of, locality);
-      const ring wound(heap_.map(), id);
-      wound.head() = {u64{round} << 32, round, round, 0};
+      const ring moved(heap_.map(), id);
+      moved.head() = {u64{round} << 32, round, round, 0};
       std::fill_n(heap_.map().header()->active_slabs + (u64{id} * ring_slots_per_cursor),
-                  wound.size(), detail::active_slab({}, wound.lap(round - 1)).word());
+                  moved.size(), detail::active_slab({}, moved.lap(round - 1)).word());
     }
   }
 
   // Passes a block on as a program would: the release pairs with the acquire of the next swap.
-  parcel swap(u32 place, parcel fresh) {
-    return parcel(shelf_[place].exchange(fresh.release(), std::memory_order_acq_rel));
+  owned_block swap(u32 place, owned_block fresh) {
+    return owned_block(shared_blocks_[place].exchange(fresh.release(), std::memory_order_acq_rel));
   }
 
   // Every call, in any order, on blocks that pass from lane to lane. Lanes play the program's host
@@ -145,7 +146,7 @@ class story {
           heap_.set_ceiling(ceiling_ - random.below(random.below(ceiling_)));
         }
         const u32 place = random.below(places());
-        parcel held = swap(place, nullptr);
+        owned_block held = swap(place, nullptr);
         held = held ? use(self, random, std::move(held)) : obtain(self, random);
         self.free(swap(place, std::move(held)));
       }
@@ -174,24 +175,24 @@ class story {
     for (const extent& piece : pieces) {
       const bool may_stay =
           std::count(pinned.begin() + piece.first, pinned.begin() + piece.end, true) != 0;
-      require(is_hasty_ || is_wound_ || may_stay || !heap_.is_mapped(piece.first),
+      require(gives_up_early_ || is_near_wrap_ || may_stay || !heap_.is_mapped(piece.first),
               "trim left unused pages");
     }
   }
 
   void reset() {
-    drop_parcels();
+    drop_blocks();
     expected_.forget_blocks();
     launch(lanes(), [&](player& /*self*/, rng& /*random*/, u32 lane) {
       test_heap::maintenance(heap_.map()).reset(lane, lanes());
     });
   }
 
-  void drop_parcels() {
+  void drop_blocks() {
     for (u32 place = 0; place < places(); ++place) swap(place, nullptr);
   }
 
-  parcel obtain(player& self, rng& random) const {
+  owned_block obtain(player& self, rng& random) const {
     const u64 bytes = any_of(random, sizes_);
     const u32 choice = random.below(16);
     if (choice == 0) return self.aligned_alloc(u64{1} << random.below(17), bytes);
@@ -199,7 +200,7 @@ class story {
     return self.malloc(bytes);
   }
 
-  parcel use(player& self, rng& random, parcel held) const {
+  owned_block use(player& self, rng& random, owned_block held) const {
     const u32 choice = random.below(16);
     const u64 bytes = any_of(random, sizes_);
     if (choice < 2 &&
@@ -227,7 +228,7 @@ class story {
     const u64 refusals = expected_.refusals();
     launch(lanes(), [&](player& self, rng& /*random*/, u32 lane) {
       for (u32 place = lane; place < places(); place += lanes()) {
-        parcel held = swap(place, nullptr);
+        owned_block held = swap(place, nullptr);
         swap(place, held ? std::move(held) : self.malloc(bytes));
       }
     });
@@ -238,31 +239,31 @@ class story {
   // Nothing is allocated meanwhile, so a block that two lanes free must be freed exactly once.
   void drain(u32 percent) {
     std::vector<event> released;
-    std::vector<void*> doomed;
+    std::vector<void*> to_free;
     for (u32 place = 0; place < places(); ++place) {
-      const parcel held = random_.below(100) < percent ? swap(place, nullptr) : nullptr;
+      const owned_block held = random_.below(100) < percent ? swap(place, nullptr) : nullptr;
       if (!held) continue;
       require(held->is_painted(), "a live block was overwritten");
       released.push_back({event::kind::released, 0, reinterpret_cast<u64>(held->block)});
-      doomed.push_back(held->block);
+      to_free.push_back(held->block);
       if (random_.below(8) != 0) continue;
-      released.push_back({event::kind::mistaken});
-      doomed.push_back(held->block);
+      released.push_back({event::kind::invalid_free});
+      to_free.push_back(held->block);
       // Often the two stay neighbours, and so meet in one wave.
       if (random_.below(2) == 0)
-        std::swap(doomed.back(), doomed[random_.below(static_cast<u32>(doomed.size()))]);
+        std::swap(to_free.back(), to_free[random_.below(static_cast<u32>(to_free.size()))]);
     }
     sum_->events += released.size();
     expected_.replay(std::move(released));
     launch(lanes(), [&](player& /*self*/, rng& /*random*/, u32 lane) {
-      for (u64 index = lane; index < doomed.size(); index += lanes())
-        heap_.device().free(doomed[index]);
+      for (u64 index = lane; index < to_free.size(); index += lanes())
+        heap_.device().free(to_free[index]);
     });
   }
 
   // For a lane that is alone, NULL is exact. It takes up to `most` blocks, and gives them back.
   void probe(u64 bytes, u32 most) {
-    std::vector<parcel> taken;
+    std::vector<owned_block> taken;
     launch(1, [&](player& self, rng& /*random*/, u32 /*lane*/) {
       do {
         taken.push_back(self.malloc(bytes));
@@ -270,14 +271,14 @@ class story {
     });
     require(taken.back() || !has_room(bytes), "a lone lane got NULL beside room");
     launch(1, [&](player& self, rng& /*random*/, u32 /*lane*/) {
-      for (parcel& each : taken) self.free(std::move(each));
+      for (owned_block& each : taken) self.free(std::move(each));
     });
   }
 
   [[nodiscard]] bool has_room(u64 bytes) const {
     const detail::host_state& host = heap_.host_side();
     const u32 pages = std::max(std::min(card_, host.ceiling_pages), host.mapped_pages);
-    return !is_hasty_ && !is_wound_ &&
+    return !gives_up_early_ && !is_near_wrap_ &&
            expected_.has_room(std::max<u64>(bytes, 1) + padding_, pages);
   }
 
@@ -301,21 +302,23 @@ class story {
     sum_->schedules += count > 1 ? 1 : 0;
     expected_.replay(std::move(history));
     audit(heap_.map(), expected_);
-    require(ceiling_ != ample_pages || is_hasty_ || expected_.refusals() == 0,
+    require(ceiling_ != ample_pages || gives_up_early_ || expected_.refusals() == 0,
             "NULL from an ample heap");
   }
 
   rng random_;
   u32 ceiling_;
-  u32 card_;               // the most pages that the host will map for now
-  u32 padding_;            // what a checked heap adds to each request
-  bool is_hasty_ = false;  // lanes give up on the host so soon that any request may fail
-  bool is_wound_ = false;  // a round that is closed late across the wrap can strand its credits
+  u32 card_;     // the most pages that the host will map for now
+  u32 padding_;  // what a checked heap adds to each request
+  // Lanes give up on the host so soon that any request may fail.
+  bool gives_up_early_ = false;
+  // A round that is closed late across a cursor's wrap can leave its reserved blocks idle.
+  bool is_near_wrap_ = false;
   test_heap heap_;
   reference expected_;
   std::vector<u64> sizes_;  // few, so that lanes meet in the same slabs
   u32 waves_ = 0;
-  std::vector<std::atomic<holding*>> shelf_;
+  std::vector<std::atomic<live_block*>> shared_blocks_;
   std::atomic<u64> clock_ = 0;
   totals* sum_;
 };
