@@ -69,9 +69,9 @@ install_mlir_packages() {
     mlir-22-tools:mlir-opt-22 llvm-22-tools:FileCheck-22
 }
 
-# What benchmarks/chart runs.
+# matplotlib, for benchmarks/chart.
 install_chart_packages() {
-  install_missing gnuplot-nox:gnuplot jq:jq
+  install_python_packages
 }
 
 # What tests/integrations/preload/fuzz is built with.

@@ -2,8 +2,11 @@ lanemalloc_add_test(bench_test
   SOURCES workload_test.cpp trial_test.cpp
   LIBRARIES lanemalloc_bench_support)
 
+# ./dev test makes this environment, perhaps after the build has been configured.
 add_test(NAME bench.chart
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-chart $<TARGET_FILE:lanemalloc_bench>)
+  COMMAND sh -c [["$0" -c 'import matplotlib' || exit 77; exec "$0" "$@"]]
+    ${PROJECT_BINARY_DIR}/../python/bin/python
+    ${CMAKE_CURRENT_SOURCE_DIR}/chart_test.py $<TARGET_FILE:lanemalloc_bench>)
 set_tests_properties(bench.chart PROPERTIES LABELS cpu SKIP_RETURN_CODE 77 TIMEOUT 120)
 
 if(LANEMALLOC_HAS_CUDA)
