@@ -4,7 +4,7 @@ find_package(nlohmann_json 3 REQUIRED)
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 
 add_library(lanemalloc_bench_support STATIC
-  measurement.cpp process.cpp report.cpp trial.cpp workload.cpp)
+  measurement.cpp report.cpp trial.cpp workload.cpp)
 target_include_directories(lanemalloc_bench_support
   PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}
   PRIVATE ${PROJECT_SOURCE_DIR}/src)

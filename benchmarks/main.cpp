@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "common/decimal_option.hpp"
-#include "process.hpp"
+#include "common/process.hpp"
 #include "report.hpp"
 
 namespace bench {
@@ -40,7 +40,7 @@ std::optional<std::string> announce_gpu(const settings& chosen) {
     fmt::print(stderr, "Nothing to measure: no {}, which is built with nvcc.\n", worker.string());
     return std::nullopt;
   }
-  const process_result answer = run_process(worker, name_the_gpu, {}, 60);
+  const auto answer = lanemalloc::detail::run_process({worker, name_the_gpu}, {.seconds = 60});
   if (answer.status == no_gpu_status) {
     fmt::print(stderr, "Nothing to measure: there is no usable GPU. CUDA says: {}", answer.errors);
     return std::nullopt;
@@ -54,8 +54,9 @@ std::optional<std::string> announce_gpu(const settings& chosen) {
 }
 
 bool time_host_calls(const settings& chosen) {
-  const process_result result = run_process(worker_path(chosen.workers, "host-calls"),
-                                            chosen.json ? "json" : "table", {}, 3 * chosen.seconds);
+  const auto result = lanemalloc::detail::run_process(
+      {worker_path(chosen.workers, "host-calls"), chosen.json ? "json" : "table"},
+      {.seconds = 3 * chosen.seconds});
   fmt::print("{}", result.output);
   if (result.status != 0) {
     fmt::print(stderr, "bench: host calls {}. {}\n",

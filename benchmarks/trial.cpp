@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "process.hpp"
+#include "common/process.hpp"
 
 namespace bench {
 namespace {
@@ -25,9 +25,10 @@ std::filesystem::path worker_path(const std::filesystem::path& workers,
 
 trial run_trial(const std::filesystem::path& workers, const std::string& allocator,
                 const workload& work, unsigned seconds) {
-  const process_result process =
-      run_process(worker_path(workers, allocator), work.name,
-                  {{"LANEMALLOC_LIMIT", std::to_string(work.heap_bytes)}}, seconds);
+  const auto process = lanemalloc::detail::run_process(
+      {"/usr/bin/env", "LANEMALLOC_LIMIT=" + std::to_string(work.heap_bytes),
+       worker_path(workers, allocator), work.name},
+      {.seconds = seconds});
 
   trial run;
   run.allocator = allocator;

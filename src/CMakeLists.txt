@@ -32,6 +32,7 @@ add_library(lanemalloc STATIC
   driver/hsa/module.cpp
   driver/hsa/progress.cpp
   driver/hsa/queue.cpp
+  driver/launcher.cpp
   heap/c_api.cpp
   heap/heap.cpp
   heap/heap_link.cpp
@@ -68,3 +69,12 @@ target_link_libraries(lanemalloc PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS
 # Each executable or shared library that links this gets a copy of its own, and the copies may be of
 # different versions: the dynamic linker must not mix them.
 lanemalloc_hide_symbols(lanemalloc)
+
+# For the command and the preloaded library. The library itself needs no other.
+if(LANEMALLOC_BUILD_CLI)
+  find_path(LANEMALLOC_XXHASH_INCLUDE xxhash.h REQUIRED)
+  add_library(lanemalloc_cache STATIC common/digest.cpp common/disk_cache.cpp)
+  target_include_directories(lanemalloc_cache PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_include_directories(lanemalloc_cache SYSTEM PRIVATE ${LANEMALLOC_XXHASH_INCLUDE})
+  lanemalloc_hide_symbols(lanemalloc_cache)
+endif()

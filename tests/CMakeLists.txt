@@ -18,6 +18,9 @@ add_library(library_internals INTERFACE)
 target_include_directories(library_internals INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(library_internals INTERFACE lanemalloc)
 
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-layers)
+set_tests_properties(layers PROPERTIES LABELS cpu TIMEOUT 60)
+
 foreach(directory support/simulator core/conformance core/endurance core/model)
   add_subdirectory(${directory})
 endforeach()

@@ -4,12 +4,12 @@ add_executable(lanemalloc_cli
   cli/flags.cpp cli/gcc_archive.cpp cli/gpus.cpp cli/info.cpp cli/main.cpp cli/openmp_flags.cpp
   cli/openmp_toolchain.cpp cli/run.cpp
   mlir_builder/builder.cpp mlir_builder/pipeline.cpp
-  toolchain/inquiry.cpp toolchain/installation.cpp toolchain/search.cpp toolchain/target.cpp
+  toolchain/installation.cpp toolchain/search.cpp toolchain/target.cpp
   toolchain/toolchain.cpp)
 target_include_directories(lanemalloc_cli PRIVATE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/integrations ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanemalloc_cli PRIVATE
-  lanemalloc lanemalloc_standalone lanemalloc_openmp_gcc CLI11::CLI11 fmt::fmt-header-only
+  lanemalloc lanemalloc_cache lanemalloc_standalone lanemalloc_openmp_gcc CLI11::CLI11 fmt::fmt-header-only
   ${CMAKE_DL_LIBS})
 lanemalloc_optimize_lightly(lanemalloc_cli)
 

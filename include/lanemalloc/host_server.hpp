@@ -183,8 +183,11 @@ struct server_access {
 
 }  // namespace lanemalloc
 
-// A shared library for `lanemalloc exec --handlers` defines this. The symbol's version changes with
-// the layout of the classes above.
-#define LANEMALLOC_HANDLERS_SYMBOL "lanemalloc_add_handlers_v1"
+// A shared library for `lanemalloc exec --handlers` defines this. The symbol carries the ABI's
+// version, since the library uses the classes above.
+#define LANEMALLOC_QUOTE(text) #text
+#define LANEMALLOC_VERSIONED(name, version) name "_v" LANEMALLOC_QUOTE(version)
+#define LANEMALLOC_HANDLERS_SYMBOL \
+  LANEMALLOC_VERSIONED("lanemalloc_add_handlers", LANEMALLOC_ABI_VERSION)
 extern "C" __attribute__((visibility("default"))) void lanemalloc_add_handlers(
     lanemalloc::host_server& server) __asm__(LANEMALLOC_HANDLERS_SYMBOL);

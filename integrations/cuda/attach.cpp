@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "attach/attach.hpp"
 #include "attach/rendezvous.hpp"
 #include "attach/slots.hpp"
 #include "driver/cuda/context.hpp"
@@ -11,12 +12,6 @@
 namespace lanemalloc::detail {
 namespace {
 
-struct attachment {
-  std::uint64_t context_id = 0;
-  std::uint64_t epoch = 0;  // real epochs start at 1
-};
-
-// It has no destructor: one would hold off dlclose, and would end before static destructors run.
 constinit thread_local attachment last_attachment;
 
 // Hides the runtime calls in its scope from the program: they are exempt from the rules of any
@@ -37,7 +32,7 @@ class unobtrusive_scope {
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
-std::optional<cuda_context> context_for_launch(failure_text& why) {
+std::optional<device_context> context_for_launch(failure_text& why) {
   if (const auto current = current_cuda_context()) return current;
   // Freeing null does nothing but choose a device and make its context, as a launch would.
   const cudaError_t status = cudaFree(nullptr);
@@ -61,24 +56,15 @@ heap* attach(failure_text& why) noexcept {
   const auto current = context_for_launch(why);
   if (!current) return nullptr;
 
-  // Read first, so that a slot that enlists during the filling brings the thread back here.
-  const std::uint64_t epoch = table->epoch();
-  const acquired_heap found = table->acquire(*current, why);
-  // With no heap, the slots must still lose one that is gone.
-  const bool filled = fill_reachable_slots(*current, found.handle);
-  if (found.owner != nullptr && filled)
-    last_attachment = {.context_id = current->id, .epoch = epoch};
-  return found.owner;
+  return attach(*table, *current, last_attachment, why,
+                [&](void* handle) { return fill_reachable_slots(*current, handle); });
 }
 
 void attach_before_launch() noexcept {
   const heap_table* table = join_process();
   if (table == nullptr) return;
   const auto current = current_cuda_context();
-  if (current && current->id == last_attachment.context_id &&
-      table->epoch() == last_attachment.epoch) {
-    return;
-  }
+  if (current && last_attachment.holds(*table, current->id)) return;
   // The table reports its own failures, and the launch reports a missing context.
   failure_text ignored;
   attach(ignored);

@@ -1,5 +1,4 @@
 #include <lanemalloc/device_heap.hpp>
-#include <string>
 
 #include "attach.hpp"
 #include "driver/cuda/api.hpp"
@@ -22,18 +21,7 @@ heap& device_heap(int device) {
   const auto current = detail::current_cuda_context();
   if (device == default_device || (current && current->device == device)) return attach_or_throw();
 
-  const detail::cuda::library& driver = detail::cuda::open_library();
-  if (!driver.usable()) {
-    throw error("lanemalloc: cannot use GPU " + std::to_string(device) +
-                ": no NVIDIA driver for CUDA 12.0 or later is installed");
-  }
-  const detail::cuda::api& cu = driver.functions;
-  cu.check(cu.init(0), "cuInit");
-  int count = 0;
-  cu.check(cu.device_get_count(&count), "cuDeviceGetCount");
-  if (device < 0 || device >= count) {
-    throw error("lanemalloc: there is no GPU " + std::to_string(device));
-  }
+  detail::cuda::start(device);
   // Unlike cudaSetDevice, this leaves the thread's own context as it was.
   const detail::primary_context primary(device);
   primary.keep_alive();

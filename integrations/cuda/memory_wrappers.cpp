@@ -67,6 +67,8 @@ LANEMALLOC_WRAP_DRIVER(cuMemAllocPitch_v2,
                        (memory, pitch, width, height, element_bytes))
 LANEMALLOC_WRAP_DRIVER(cuMemAllocAsync, (CUdeviceptr * memory, size_t bytes, CUstream stream),
                        (memory, bytes, stream))
+LANEMALLOC_WRAP_DRIVER(cuMemAllocAsync_ptsz, (CUdeviceptr * memory, size_t bytes, CUstream stream),
+                       (memory, bytes, stream))
 LANEMALLOC_WRAP_DRIVER(cuMemCreate,
                        (CUmemGenericAllocationHandle * memory, size_t bytes,
                         const CUmemAllocationProp* properties, unsigned long long flags),

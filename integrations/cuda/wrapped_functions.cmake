@@ -14,4 +14,4 @@ set(lanemalloc_wrapped_functions
   cudaGraphInstantiate cudaGraphInstantiateWithFlags
   cudaGraphInstantiateWithParams cudaGraphInstantiateWithParams_ptsz
   cudaGraphUpload cudaGraphUpload_ptsz
-  cuMemAlloc_v2 cuMemAllocPitch_v2 cuMemAllocAsync cuMemCreate)
+  cuMemAlloc_v2 cuMemAllocPitch_v2 cuMemAllocAsync cuMemAllocAsync_ptsz cuMemCreate)

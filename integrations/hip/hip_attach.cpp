@@ -7,6 +7,7 @@
 #include <exception>
 #include <lanemalloc/device_heap.hpp>
 
+#include "attach/attach.hpp"
 #include "attach/rendezvous.hpp"
 #include "attach/slots.hpp"
 #include "driver/hsa/hip.hpp"
@@ -16,13 +17,10 @@ namespace {
 
 constexpr int no_device = -1;
 
-// For each ordinal, the epoch at which the thread last attached. Real epochs start at 1. It has no
-// destructor: one would hold off dlclose, and would end before static destructors run.
-constinit thread_local std::array<std::uint64_t, 64> attached_at{};
+// Ordinals that share a place only attach more often.
+constinit thread_local std::array<attachment, 64> attachments{};
 
-void note_attached(int ordinal, std::uint64_t epoch) {
-  if (ordinal < std::ssize(attached_at)) attached_at[ordinal] = epoch;
-}
+attachment& attachment_of(int ordinal) { return attachments[ordinal % attachments.size()]; }
 
 int current_ordinal() {
   int ordinal = 0;
@@ -61,22 +59,16 @@ class device_visit {
 };
 
 // A HIP device has one context, which lasts as long as the process.
-cuda_context context_of(int ordinal) {
-  const int device = hsa::device_of_hip(ordinal);
-  return {.device = device, .id = static_cast<std::uint64_t>(device)};
+device_context context_of(int ordinal) {
+  return {.device = hsa::device_of_hip(ordinal), .id = static_cast<std::uint64_t>(ordinal)};
 }
 
 // Returns the heap, or null with `why` set. Throws if no heap can ever be made there.
-heap* attach(heap_table& table, int ordinal, failure_text& why) {
+heap* attach_device(heap_table& table, int ordinal, failure_text& why) {
   const device_visit visit(ordinal);
-  const cuda_context context = context_of(ordinal);
-  // Read first, so that a slot that enlists during the filling brings the thread back here.
-  const std::uint64_t epoch = table.epoch();
-  const acquired_heap found = table.acquire(context, why);
-  if (fill_reachable_slots(context, found.handle) && found.owner != nullptr) {
-    note_attached(ordinal, epoch);
-  }
-  return found.owner;
+  const device_context context = context_of(ordinal);
+  return attach(table, context, attachment_of(ordinal), why,
+                [&](void* handle) { return fill_reachable_slots(context, handle); });
 }
 
 }  // namespace
@@ -86,13 +78,12 @@ void attach_before_launch(hipStream_t stream) noexcept {
   const int ordinal = ordinal_of(stream);
   // The launch reports a missing device, and the table its own failures.
   if (table == nullptr || ordinal < 0) return;
-  const std::uint64_t epoch = table->epoch();
-  if (ordinal < std::ssize(attached_at) && attached_at[ordinal] == epoch) return;
+  if (attachment_of(ordinal).holds(*table, ordinal)) return;
   try {
     failure_text ignored;
-    attach(*table, ordinal, ignored);
+    attach_device(*table, ordinal, ignored);
   } catch (const std::exception& failure) {
-    note_attached(ordinal, epoch);
+    attachment_of(ordinal) = {static_cast<std::uint64_t>(ordinal), table->epoch()};
     static constinit std::atomic<bool> has_reported{false};
     // Relaxed: the flag carries no data.
     if (has_reported.exchange(true, std::memory_order_relaxed)) return;
@@ -107,7 +98,7 @@ void detach_before_reset() noexcept {
   const int ordinal = current_ordinal();
   if (table == nullptr || ordinal < 0) return;
   try {
-    const cuda_context context = context_of(ordinal);
+    const device_context context = context_of(ordinal);
     // A kernel that is still queued needs the heap, and so does a slot that could not be emptied.
     (void)hipDeviceSynchronize();
     if (fill_reachable_slots(context, nullptr)) table->forget(context.device);
@@ -123,7 +114,7 @@ lanemalloc::heap& lanemalloc::device_heap(int device) {
   const int ordinal = device == default_device ? detail::hip::current_ordinal() : device;
   if (device == default_device && ordinal < 0) throw error("lanemalloc: HIP has no device");
   detail::failure_text why{};
-  heap* const found = detail::hip::attach(table, ordinal, why);
+  heap* const found = detail::hip::attach_device(table, ordinal, why);
   if (found == nullptr) throw error(why.data());
   return *found;
 }

@@ -30,8 +30,7 @@ target_compile_definitions(lanemalloc_mlir_passes PRIVATE LANEMALLOC_VERSION="${
 target_compile_options(lanemalloc_mlir_passes PRIVATE -O0 $<$<NOT:$<BOOL:${has_rtti}>>:-fno-rtti>)
 
 add_library(lanemalloc_mlir_mgpu OBJECT
-  runtime/accelerator.cpp runtime/amd.cpp runtime/cpu.cpp runtime/mgpu.cpp runtime/nvidia.cpp
-  runtime/session.cpp)
+  runtime/amd.cpp runtime/cpu.cpp runtime/mgpu.cpp runtime/nvidia.cpp runtime/session.cpp)
 # For executables.
 add_library(lanemalloc_mlir STATIC runtime/runner_utilities.cpp $<TARGET_OBJECTS:lanemalloc_mlir_mgpu>)
 # For mlir-runner and the like. Its exit handlers and the heap's thread outlive a dlclose.

@@ -2,6 +2,7 @@
 
 #include <lanemalloc/openmp/binding.h>
 
+#include <array>
 #include <cstdint>
 #include <cstdio>
 #include <map>
@@ -10,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "attach/attach.hpp"
 #include "attach/rendezvous.hpp"
 #include "common/immortal.hpp"
 #include "driver/cuda/api.hpp"
@@ -22,30 +24,48 @@ namespace lanemalloc::detail::openmp {
 namespace {
 
 // What this binary's code has been told on one device.
-struct attachment {
-  std::uint64_t epoch = 0;  // real epochs start at 1
+struct told_device {
+  attachment last;
   bool has_reported = false;
   std::optional<int> device;
 
-  std::optional<int> identify(int device_num) {
+  // Nothing if a region there runs as the host's own code.
+  std::optional<device_context> identify(int device_num) {
     if (!device) device = identify_device(device_num);
-    return device;
+    if (!device) return std::nullopt;
+    // Each of OpenMP's CPU devices has a heap of its own. No CUDA context has the id 0.
+    return device_context{*device,
+                          static_cast<std::uint64_t>(*device == host_device ? device_num : 0)};
   }
 };
 
-// Its mutex also guards the calls of handover.h, and ranks above each `openmp_device`'s.
+// Its mutex also guards the calls of handover.h, and ranks above `process_state`'s.
 struct binary_state {
   std::mutex mutex;
-  std::map<int, attachment> devices;
+  std::map<int, told_device> devices;
 };
 
-// Holds an OpenMP device's entry in the process's table.
+// What the binaries of the process share. Its mutex ranks above the table's.
+struct process_state {
+  struct device {
+    std::array<heap*, 3> heaps{};  // by `lanemalloc_meaning`
+    std::optional<int> meaning;    // between lanemalloc_omp_begin and its end
+  };
+
+  std::mutex mutex;
+  std::map<int, device> devices;
+};
+
+// Holds one OpenMP device's part of that.
 class locked_device {
  public:
-  locked_device(heap_table& table, int device_num, int device)
-      : table_(&table), device_(device), entry_(table.openmp_entry(device_num)) {
-    if (entry_ == nullptr) throw error("lanemalloc: the host is out of memory");
-    lock_ = std::unique_lock(entry_->mutex);
+  locked_device(heap_table& table, int device_num, device_context context)
+      : table_(&table), context_(context) {
+    auto* const all = static_cast<process_state*>(
+        table.shared_state("openmp", []() -> void* { return new process_state; }));
+    if (all == nullptr) throw error("lanemalloc: the host is out of memory");
+    lock_ = std::unique_lock(all->mutex);
+    entry_ = &all->devices[device_num];
   }
 
   [[nodiscard]] std::optional<int>& meaning() const { return entry_->meaning; }
@@ -54,11 +74,11 @@ class locked_device {
   [[nodiscard]] const heap& heap_for(int meaning) const {
     failure_text why{};
     heap*& found = entry_->heaps.at(static_cast<std::size_t>(meaning));
-    if (meaning == LANEMALLOC_PER_DEVICE && device_ != host_device) {
+    if (meaning == LANEMALLOC_PER_DEVICE) {
       // CUDA or HIP code shares it, and the table knows if a reset has replaced it.
-      found = table_->acquire({.device = device_, .id = 0}, why).owner;
+      found = table_->acquire(context_, why).owner;
     } else if (found == nullptr) {
-      found = table_->add_heap(device_, meaning == LANEMALLOC_PER_PROCESS, why);
+      found = table_->add_heap(context_.device, meaning == LANEMALLOC_PER_PROCESS, why);
       // Device code has to know it, to free its blocks.
       if (found != nullptr) announce_change();
     }
@@ -66,12 +86,12 @@ class locked_device {
     return *found;
   }
 
-  [[nodiscard]] lanemalloc_omp_binding binding() const {
+  [[nodiscard]] lanemalloc_omp_binding binding(void* own) const {
     const auto handle = [&](int meaning) {
+      if (meaning == LANEMALLOC_PER_DEVICE) return own;
       const heap* const made = entry_->heaps.at(static_cast<std::size_t>(meaning));
       return made == nullptr ? nullptr : made->ref().handle();
     };
-    void* const own = heap_for(LANEMALLOC_PER_DEVICE).ref().handle();
     return {.for_new_blocks = handle(meaning().value_or(LANEMALLOC_PER_DEVICE)),
             .per_device = own,
             .per_region = handle(LANEMALLOC_PER_REGION),
@@ -81,16 +101,16 @@ class locked_device {
   // OpenMP's streams are not ordered after the one that the reset is queued in.
   void empty(const heap& arena) const {
     arena.reset();
-    if (!is_cuda_device(device_)) return;
-    const primary_context inside(device_);
+    if (!is_cuda_device(context_.device)) return;
+    const primary_context inside(context_.device);
     const cuda::api& cu = cuda::open_library().functions;
-    cu.check(cu.stream_synchronize(nullptr), "cuStreamSynchronize");
+    cuda::check(cu.stream_synchronize(nullptr), "cuStreamSynchronize");
   }
 
  private:
   heap_table* table_;
-  int device_;
-  openmp_device* entry_;
+  device_context context_;
+  process_state::device* entry_ = nullptr;
   std::unique_lock<std::mutex> lock_;
 };
 
@@ -99,7 +119,7 @@ decltype(auto) with_device(int device_num, Action action) {
   heap_table& table = join_process_or_throw();
   auto& binary = immortal<binary_state>();
   const std::scoped_lock lock(binary.mutex);
-  const std::optional<int> device = binary.devices[device_num].identify(device_num);
+  const std::optional<device_context> device = binary.devices[device_num].identify(device_num);
   if (!device) {
     throw error("lanemalloc: " + std::to_string(device_num) +
                 " is not an OpenMP device that this program has code for; there are " +
@@ -116,15 +136,20 @@ void require_known(lanemalloc_meaning meaning) {
   throw error("lanemalloc: " + std::to_string(meaning) + " is not a lanemalloc_meaning");
 }
 
-void attach(heap_table& table, int device_num, attachment& told) {
-  // Read first, so that a change during the handover brings the next region back here.
-  const std::uint64_t epoch = table.epoch();
-  if (told.epoch == epoch) return;
-  if (const std::optional<int> device = told.identify(device_num)) {
-    const lanemalloc_omp_binding heaps = locked_device(table, device_num, *device).binding();
-    lanemalloc_omp_bind(device_num, &heaps);
+void attach_device(heap_table& table, int device_num, told_device& told) {
+  const std::optional<device_context> context = told.identify(device_num);
+  if (!context) {
+    told.last = {0, table.epoch()};
+    return;
   }
-  told.epoch = epoch;
+  failure_text why{};
+  const auto bind = [&](void* handle) {
+    if (handle == nullptr) throw error(why.data());
+    const lanemalloc_omp_binding heaps = locked_device(table, device_num, *context).binding(handle);
+    lanemalloc_omp_bind(device_num, &heaps);
+    return true;
+  };
+  attach(table, *context, told.last, why, bind);
   told.has_reported = false;
 }
 
@@ -137,10 +162,10 @@ void attach_before_region(int device_num) noexcept {
 
   auto& binary = immortal<binary_state>();
   const std::scoped_lock lock(binary.mutex);
-  attachment* told = nullptr;
+  told_device* told = nullptr;
   try {
     told = &binary.devices[device_num];
-    attach(*table, device_num, *told);
+    if (told->last.epoch != table->epoch()) attach_device(*table, device_num, *told);
   } catch (const std::exception& failure) {
     if (told != nullptr && std::exchange(told->has_reported, true)) return;
     std::fprintf(stderr, "%s\nlanemalloc: so target regions on OpenMP device %d have no heap\n",

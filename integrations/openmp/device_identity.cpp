@@ -35,25 +35,12 @@ class sample_block {
   void* address_;
 };
 
-// OpenMP's runtime has loaded the library.
-template <class Function>
-Function* function_of(const char* library, const char* name) {
-  void* const loaded = find_loaded_library(library);
-  void* const found = loaded == nullptr ? nullptr : dlsym(loaded, name);
-  if (found == nullptr) throw error(std::string("lanemalloc: the GPU's driver has no ") + name);
-  return reinterpret_cast<Function*>(found);
-}
-
 int nvidia_owner_of(const sample_block& block) {
   constexpr int attribute_device_ordinal = 9;
   constexpr const char* call = "cuPointerGetAttribute";
-  if (!cuda::open_library().usable()) {
-    throw error("lanemalloc: an NVIDIA driver for CUDA 12.0 or later is needed");
-  }
-  auto* const ask = function_of<cuda::result(void*, int, const void*)>("libcuda.so", call);
+  cuda::start(0);
   int ordinal = 0;
-  cuda::open_library().functions.check(ask(&ordinal, attribute_device_ordinal, block.address()),
-                                       call);
+  cuda::check(cuda::call_by_name(call, &ordinal, attribute_device_ordinal, block.address()), call);
   return ordinal;
 }
 
@@ -72,8 +59,11 @@ int amd_owner_of(const sample_block& block) {
   constexpr const char* call = "hsa_amd_pointer_info";
   const hsa::gpu_list found = hsa::survey();
   if (found.gpus.empty()) throw error("lanemalloc: " + found.failure);
-  auto* const ask = function_of<hsa::status(const void*, pointer_info*, void*, void*, void*)>(
-      "libhsa-runtime64", call);
+  // OpenMP's runtime has loaded the library.
+  auto* const ask =
+      reinterpret_cast<hsa::status (*)(const void*, pointer_info*, void*, void*, void*)>(
+          dlsym(find_loaded_library("libhsa-runtime64"), call));
+  if (ask == nullptr) throw error(std::string("lanemalloc: the GPU's driver has no ") + call);
   pointer_info info;
   hsa::check(ask(block.address(), &info, nullptr, nullptr, nullptr), call);
   for (const hsa::gpu& each : found.gpus) {

@@ -3,17 +3,16 @@
 # It is loaded into programs that have their own versions of these, so it takes static copies.
 find_path(LANEMALLOC_ZSTD_INCLUDE zstd.h REQUIRED)
 find_path(LANEMALLOC_LZ4_INCLUDE lz4.h REQUIRED)
-find_path(LANEMALLOC_XXHASH_INCLUDE xxhash.h REQUIRED)
 find_library(LANEMALLOC_ZSTD NAMES libzstd.a zstd REQUIRED)
 find_library(LANEMALLOC_LZ4 NAMES liblz4.a lz4 REQUIRED)
 
 # The part that reads foreign bytes and files. It needs no CUDA, so the sanitizers see it.
 add_library(lanemalloc_images STATIC
-  cache.cpp cubin.cpp digest.cpp fat_binary.cpp module_image.cpp origin.cpp)
+  cubin.cpp fat_binary.cpp module_image.cpp origin.cpp)
 target_include_directories(lanemalloc_images PUBLIC ${PROJECT_SOURCE_DIR}/integrations)
 target_include_directories(lanemalloc_images SYSTEM PUBLIC
-  ${LANEMALLOC_ZSTD_INCLUDE} ${LANEMALLOC_LZ4_INCLUDE} ${LANEMALLOC_XXHASH_INCLUDE})
-target_link_libraries(lanemalloc_images PRIVATE lanemalloc_ptx PUBLIC ${LANEMALLOC_ZSTD} ${LANEMALLOC_LZ4})
+  ${LANEMALLOC_ZSTD_INCLUDE} ${LANEMALLOC_LZ4_INCLUDE})
+target_link_libraries(lanemalloc_images PRIVATE lanemalloc_ptx PUBLIC lanemalloc_cache ${LANEMALLOC_ZSTD} ${LANEMALLOC_LZ4})
 set_target_properties(lanemalloc_images PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
 if(NOT LANEMALLOC_HAS_CUDA)

@@ -6,8 +6,10 @@
 #include <mutex>
 #include <variant>
 
+#include "attach/attach.hpp"
 #include "attach/rendezvous.hpp"
 #include "common/immortal.hpp"
+#include "common/library_thread.hpp"
 #include "driver/cuda/context.hpp"
 #include "preload/notices.hpp"
 #include "relink/driver_call.hpp"
@@ -31,20 +33,15 @@ struct registry {
 // Null until something is relinked, so that other programs get no heap and pay only this load.
 constinit std::atomic<heap_table*> joined_table{nullptr};
 
-struct attachment {
-  std::uint64_t context_id = 0;
-  std::uint64_t epoch = 0;  // real epochs start at 1
-};
-
 constinit thread_local attachment last_attachment;
 // The heap's own work, as it is made, may come back here through another copy of the library.
 constinit thread_local bool is_attaching = false;
 
-bool has_instance(const loaded_code& entry, const cuda_context& current) {
+bool has_instance(const loaded_code& entry, const device_context& current) {
   return std::holds_alternative<CUlibrary>(entry.code) || entry.handles.contains(current.id);
 }
 
-bool is_needed(const cuda_context& current) {
+bool is_needed(const device_context& current) {
   registry& all = immortal<registry>();
   const std::scoped_lock lock(all.mutex);
   for (const auto& [key, entry] : all.loaded) {
@@ -53,7 +50,7 @@ bool is_needed(const cuda_context& current) {
   return false;
 }
 
-bool give_to_all(const cuda_context& current, void* handle) {
+bool give_to_all(const device_context& current, void* handle) {
   registry& all = immortal<registry>();
   const std::scoped_lock lock(all.mutex);
   bool complete = true;
@@ -72,26 +69,23 @@ bool give_to_all(const cuda_context& current, void* handle) {
   return complete;
 }
 
-bool attach(heap_table& table, const cuda_context& current) {
-  if (!is_needed(current)) return true;
-  const relaxed_capture relaxed;
-  failure_text reported_already;
-  const acquired_heap found = table.acquire(current, reported_already);
-  // With no heap, the code must still lose one that is gone.
-  return give_to_all(current, found.handle) && found.owner != nullptr;
-}
-
 void attach_current(heap_table& table) noexcept {
   const auto current = current_cuda_context();
-  // Read first, so that code that enlists meanwhile brings the thread back here.
-  const std::uint64_t epoch = table.epoch();
-  if (!current || is_attaching ||
-      (current->id == last_attachment.context_id && epoch == last_attachment.epoch)) {
-    return;
-  }
+  if (!current || is_attaching || last_attachment.holds(table, current->id)) return;
+  // A trim's kernel needs no heap, and whoever holds the table may be waiting for that trim.
+  if (is_library_thread()) return;
   is_attaching = true;
   try {
-    if (attach(table, *current)) last_attachment = {.context_id = current->id, .epoch = epoch};
+    // A context with no relinked code gets no heap.
+    const attachment needless{current->id, table.epoch()};
+    if (is_needed(*current)) {
+      const relaxed_capture relaxed;
+      failure_text reported_already;
+      attach(table, *current, last_attachment, reported_already,
+             [&](void* handle) { return give_to_all(*current, handle); });
+    } else {
+      last_attachment = needless;
+    }
   } catch (const std::exception&) {
     last_attachment = {};  // the host is out of memory: the next launch tries again
   }
@@ -129,7 +123,7 @@ heap_table* add(const void* key, loaded_code entry) {
 }  // namespace
 
 void enlist(CUmodule code, std::unique_ptr<replacement> source) {
-  const std::uint64_t context_id = current_cuda_context().value_or(cuda_context{}).id;
+  const std::uint64_t context_id = current_cuda_context().value_or(device_context{}).id;
   source->image = std::string();
   heap_table* table =
       add(code, {.code = code, .source = std::move(source), .handles = {{context_id, nullptr}}});

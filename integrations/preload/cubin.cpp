@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "preload/bytes.hpp"
+#include "common/bytes.hpp"
 #include "relink/ptx.hpp"
 
 namespace lanemalloc::detail {

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "preload/bytes.hpp"
+#include "common/bytes.hpp"
 
 namespace lanemalloc::detail {
 namespace {

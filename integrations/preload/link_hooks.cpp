@@ -5,8 +5,8 @@
 #include <map>
 #include <mutex>
 
+#include "common/file.hpp"
 #include "common/immortal.hpp"
-#include "preload/file.hpp"
 #include "preload/hooks.hpp"
 #include "preload/jit_options.hpp"
 #include "preload/relinker.hpp"

@@ -4,9 +4,9 @@
 #include <tuple>
 #include <type_traits>
 
+#include "common/file.hpp"
 #include "preload/attachments.hpp"
 #include "preload/driver_room.hpp"
-#include "preload/file.hpp"
 #include "preload/hooks.hpp"
 #include "preload/jit_options.hpp"
 #include "preload/notices.hpp"
@@ -49,7 +49,7 @@ CUresult load(Code* loaded, const source& from, LoadImage load_image,
       }
       if (status == CUDA_ERROR_OUT_OF_MEMORY) return status;
       const std::string reason =
-          std::string("relinked, it fails to load with ") + driver_error_name(status);
+          std::string("relinked, it fails to load with ") + cuda::error_name(status);
       note_left_behind(linked->name, reason.c_str());
     }
   } catch (const std::exception&) {

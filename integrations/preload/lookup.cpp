@@ -58,7 +58,7 @@ void substitute(const char* name, void** function) {
 
 __attribute__((noinline)) void* find_or_substitute(void* library, const char* name) {
   void* found = next_dlsym()(library, name);
-  return found != nullptr && found == driver_symbol(name) ? hook_named(name) : found;
+  return found != nullptr && found == cuda::find_symbol(name) ? hook_named(name) : found;
 }
 
 }  // namespace

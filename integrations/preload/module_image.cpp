@@ -9,7 +9,7 @@
 #include <cstring>
 #include <optional>
 
-#include "preload/bytes.hpp"
+#include "common/bytes.hpp"
 #include "preload/cubin.hpp"
 #include "preload/fat_binary.hpp"
 #include "relink/ptx.hpp"

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "preload/digest.hpp"
+#include "common/digest.hpp"
 
 namespace lanemalloc::detail {
 

@@ -4,13 +4,13 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <utility>
 
-#include "common/cache_directory.hpp"
+#include "common/bytes.hpp"
+#include "common/disk_cache.hpp"
 #include "common/immortal.hpp"
 #include "driver/cuda/context.hpp"
 #include "driver/cuda/primary_context.hpp"
-#include "preload/bytes.hpp"
-#include "preload/cache.hpp"
 #include "preload/module_image.hpp"
 #include "preload/notices.hpp"
 #include "preload/origin.hpp"
@@ -22,7 +22,7 @@ namespace {
 
 // The mutex is never held in a call of the driver.
 struct knowledge {
-  disk_cache disk{cache_directory()};
+  disk_cache disk{cache_directory(), "relink-" LANEMALLOC_VERSION};
   std::mutex mutex;
   // By binary and architecture, the images that do not use the heap. To learn that takes
   // decompressing them, and a program with cuBLAS has thousands.
@@ -35,7 +35,7 @@ knowledge& known() { return immortal<knowledge>(); }
 bool allocates(const module_image& image, const std::optional<origin>& home,
                unsigned architecture) {
   if (!home) return image_allocates(image, architecture);
-  const digest list = home->binary.with(LANEMALLOC_VERSION).with(architecture);
+  const digest list = home->binary.with(architecture);
   {
     const std::scoped_lock lock(known().mutex);
     const auto [idle, is_new] = known().idle_images.try_emplace(list);
@@ -57,7 +57,7 @@ digest key_of(const module_image& image, unsigned architecture) {
   int driver_version = 0;
   LANEMALLOC_CHECKED(cuDriverGetVersion, &driver_version);
   digest key = digest().with(allocator_for(architecture)).with(architecture).with(driver_version);
-  key = key.with(LANEMALLOC_VERSION).with(image.code);
+  key = key.with(image.code);
   for (const std::string_view object : image.objects) key = key.with(object);
   return key;
 }
@@ -84,14 +84,14 @@ std::string link_and_keep(const digest& key, std::span<const link_input> inputs,
 
 // Of the current device, or of the first.
 unsigned present_architecture() {
-  return device_architecture(current_cuda_context().value_or(cuda_context{}).device);
+  return cuda::architecture_of(current_cuda_context().value_or(device_context{}).device);
 }
 
 void require_everywhere(unsigned architecture) {
   int count = 0;
   LANEMALLOC_CHECKED(cuDeviceGetCount, &count);
   for (int device = 0; device < count; ++device) {
-    if (device_architecture(device) == architecture) continue;
+    if (std::cmp_equal(cuda::architecture_of(device), architecture)) continue;
     throw error("the GPUs are of several architectures; choose one with CUDA_VISIBLE_DEVICES");
   }
 }

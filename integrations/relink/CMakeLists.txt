@@ -8,7 +8,6 @@ if(NOT LANEMALLOC_HAS_CUDA)
 endif()
 
 add_library(lanemalloc_relink STATIC
-  driver_call.cpp
   handle.cpp
   link.cpp
   load_module.cpp

@@ -5,6 +5,8 @@
 
 #include <atomic>
 
+#include "driver/cuda/api.hpp"
+
 // The driver's own function `name`, as a function object. It returns CUDA_ERROR_NOT_SUPPORTED if
 // there is no such function. The second macro lets cuda.h add a version to the name first.
 #define LANEMALLOC_DRIVER(name) LANEMALLOC_DRIVER_SYMBOL(name)
@@ -17,27 +19,21 @@
 
 // Makes the call, and throws `lanemalloc::error` if it fails.
 #define LANEMALLOC_CHECKED(name, ...) \
-  ::lanemalloc::detail::check_driver(LANEMALLOC_DRIVER(name)(__VA_ARGS__), #name)
+  ::lanemalloc::detail::cuda::check(LANEMALLOC_DRIVER(name)(__VA_ARGS__), #name)
 
 namespace lanemalloc::detail {
 
-// Null if there is no driver, or no such symbol in it.
-void* driver_symbol(const char* name) noexcept;
-
-// The same, remembered. A guarded static would be a lock that is held while the dynamic loader's is
-// taken, and programs call the driver from constructors, under that one.
+// cuda::find_symbol, remembered. A guarded static would be a lock that is held while the dynamic
+// loader's is taken, and programs call the driver from constructors, under that one.
 inline void* driver_symbol(const char* name, std::atomic<void*>& known) noexcept {
   // Acquire and release: whoever has the address also sees the driver as its loading left it.
   void* address = known.load(std::memory_order_acquire);
   if (address == nullptr) {
-    address = driver_symbol(name);
+    address = cuda::find_symbol(name);
     known.store(address, std::memory_order_release);
   }
   return address;
 }
-
-const char* driver_error_name(CUresult code) noexcept;
-void check_driver(CUresult code, const char* call);
 
 template <class Function>
 struct driver_function;

@@ -15,7 +15,7 @@ void write(CUdeviceptr to, void* handle) {
                                                          sizeof handle, stream);
   if (status == CUDA_SUCCESS) status = LANEMALLOC_DRIVER(cuStreamSynchronize)(stream);
   LANEMALLOC_DRIVER(cuStreamDestroy)(stream);
-  check_driver(status, "cuMemcpyHtoDAsync");
+  cuda::check(status, "cuMemcpyHtoDAsync");
 }
 
 template <class Find, class Code>
@@ -23,7 +23,7 @@ void give(Find find, const char* call, Code code, void* handle) {
   CUdeviceptr address = 0;
   const CUresult status = find(&address, nullptr, code, variable);
   if (status == CUDA_ERROR_NOT_FOUND) return;
-  check_driver(status, call);
+  cuda::check(status, call);
   write(address, handle);
 }
 

@@ -68,7 +68,7 @@ class linker {
   [[nodiscard]] std::string_view log() const { return log_.data(); }
 
   [[nodiscard]] std::string failure() const {
-    std::string text = std::string("lanemalloc: linking failed with ") + driver_error_name(status_);
+    std::string text = std::string("lanemalloc: linking failed with ") + cuda::error_name(status_);
     if (status_ == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
       text += " (the driver is older than the toolkit that built the PTX or lanemalloc)";
     }
@@ -111,16 +111,6 @@ std::uint32_t registers_demanded(std::string_view log, std::uint32_t allowed) {
 }
 
 }  // namespace
-
-unsigned device_architecture(int device) {
-  int major = 0;
-  int minor = 0;
-  LANEMALLOC_CHECKED(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                     device);
-  LANEMALLOC_CHECKED(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                     device);
-  return static_cast<unsigned>((major * 10) + minor);
-}
 
 std::string_view allocator_for(unsigned architecture) {
   return architecture >= 90 ? allocator_ptx_90() : allocator_ptx();

@@ -9,8 +9,7 @@
 
 namespace lanemalloc::detail {
 
-// Compute capability 9.0 is architecture 90. These throw `lanemalloc::error`.
-unsigned device_architecture(int device);
+// Both take what `cuda::architecture_of` gives, and throw `lanemalloc::error`.
 
 // The allocator's PTX, as `link_with_allocator` uses it on that architecture.
 std::string_view allocator_for(unsigned architecture);

@@ -15,7 +15,7 @@
 namespace lanemalloc {
 namespace {
 
-void* heap_handle(const detail::cuda_context& current) {
+void* heap_handle(const detail::device_context& current) {
   detail::heap_table& table = detail::join_process_or_throw();
   detail::failure_text why{};
   const detail::acquired_heap found = table.acquire(current, why);
@@ -46,7 +46,7 @@ CUmodule load_module(std::string_view ptx) {
   const std::array inputs{detail::link_input{
       .type = detail::link_input::ptx, .bytes = std::string(ptx), .options = {}}};
   const std::string image =
-      detail::link_with_allocator(inputs, detail::device_architecture(current->device));
+      detail::link_with_allocator(inputs, detail::cuda::architecture_of(current->device));
 
   CUmodule loaded = nullptr;
   LANEMALLOC_CHECKED(cuModuleLoadData, &loaded, image.data());

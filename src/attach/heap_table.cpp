@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <new>
+#include <string>
 
 #include "common/error_text.hpp"
 #include "common/immortal.hpp"
@@ -34,9 +35,10 @@ struct device_entry {
 
 class local_table final : public heap_table {
  public:
-  acquired_heap acquire(const cuda_context& current, failure_text& why) noexcept override {
+  acquired_heap acquire(const device_context& current, failure_text& why) noexcept override {
     const std::scoped_lock lock(mutex_);
-    device_entry* entry = entry_for(current.device);
+    const bool is_cpu = current.device == host_device;
+    device_entry* entry = entry_for(current.device - (is_cpu ? static_cast<int>(current.id) : 0));
     if (entry == nullptr) {
       why = {"lanemalloc: the host is out of memory"};
       return {};
@@ -85,10 +87,11 @@ class local_table final : public heap_table {
     return found == devices_.end() ? std::nullopt : found->second.nominal_size;
   }
 
-  openmp_device* openmp_entry(int device_num) noexcept override {
+  void* shared_state(const char* name, void* (*make)()) noexcept override {
     const std::scoped_lock lock(mutex_);
     try {
-      return &openmp_devices_[device_num];
+      void*& state = shared_states_[name];
+      return state == nullptr ? state = make() : state;
     } catch (const std::bad_alloc&) {
       return nullptr;
     }
@@ -125,9 +128,8 @@ class local_table final : public heap_table {
 
   // The heap lives in the primary context even if the program launches from contexts of its own.
   // Those can then come and go, and a new primary id always means a reset.
-  heap& ensure_heap(device_entry& entry, const cuda_context& current) {
-    // An AMD GPU has no contexts.
-    if (is_amd_device(current.device)) {
+  heap& ensure_heap(device_entry& entry, const device_context& current) {
+    if (!is_cuda_device(current.device)) {
       return entry.owner ? *entry.owner : entry.owner.emplace(options().device(current.device));
     }
     const primary_context primary(current.device);
@@ -160,7 +162,7 @@ class local_table final : public heap_table {
   // Under `lanemalloc run`, a heap's own launches can come back here for the heap that they run on.
   std::recursive_mutex mutex_;
   std::map<int, device_entry> devices_;
-  std::map<int, openmp_device> openmp_devices_;
+  std::map<std::string, void*> shared_states_;
   std::list<heap> further_heaps_;
 };
 

@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <lanemalloc/heap.hpp>
-#include <mutex>
 #include <optional>
 
 #include "driver/cuda/context.hpp"
@@ -22,19 +21,13 @@ struct acquired_heap {
   void* handle = nullptr;
 };
 
-// What the binaries of a process share about one OpenMP device.
-struct openmp_device {
-  std::mutex mutex;              // guards the rest, and ranks above the table's own
-  std::array<heap*, 3> heaps{};  // by `lanemalloc_meaning`
-  std::optional<int> meaning;    // between lanemalloc_omp_begin and its end
-};
-
 // Other binaries reach the table through virtual calls, so only its provider's code touches a heap.
 class heap_table {
  public:
   // The heap of the current context's device, made if there is none or if the device was reset.
+  // `host_device` has one for each context id.
   // On failure returns nulls and sets `why`, which is also reported, once for each run of failures.
-  virtual acquired_heap acquire(const cuda_context& current, failure_text& why) noexcept = 0;
+  virtual acquired_heap acquire(const device_context& current, failure_text& why) noexcept = 0;
 
   // Has the heap of a device that is about to be reset make its final reports.
   virtual void make_final_reports(int device) noexcept = 0;
@@ -48,8 +41,9 @@ class heap_table {
   virtual bool set_nominal_size(int device, std::size_t bytes) noexcept = 0;
   virtual std::optional<std::size_t> nominal_size(int device) noexcept = 0;
 
-  // Null if the host is out of memory.
-  virtual openmp_device* openmp_entry(int device_num) noexcept = 0;
+  // What an integration keeps for all the binaries of the process, under a name of its own. `make`
+  // is called for the first that asks. Null if the host is out of memory.
+  virtual void* shared_state(const char* name, void* (*make)()) noexcept = 0;
   // A further heap on any `options::device`, which is never destroyed. On failure sets `why`.
   virtual heap* add_heap(int device, bool is_on_host, failure_text& why) noexcept = 0;
 

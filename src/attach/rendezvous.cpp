@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 
 #include <cstdio>
-#include <lanemalloc/core/layout/layout.hpp>
 #include <string>
 #include <vector>
 
@@ -11,8 +10,7 @@
 
 extern "C" {
 __attribute__((used)) constinit lanemalloc::detail::binary_record lanemalloc_binary_record{
-    .rendezvous = lanemalloc::detail::rendezvous_version,
-    .layout = lanemalloc::detail::layout_version};
+    .version = LANEMALLOC_ABI_VERSION};
 }
 LANEMALLOC_BINARY_NOTE(lanemalloc_binary_record);
 
@@ -27,9 +25,7 @@ void for_each_record(Visitor visit) {
       [&](const char* path, void* record) { visit(path, *static_cast<binary_record*>(record)); });
 }
 
-bool is_compatible(const binary_record& other) {
-  return other.rendezvous == rendezvous_version && other.layout == layout_version;
-}
+bool is_compatible(const binary_record& other) { return other.version == LANEMALLOC_ABI_VERSION; }
 
 // The program itself has an empty path.
 const char* name_of(const char* path) { return *path == '\0' ? "the program" : path; }
@@ -55,10 +51,10 @@ heap_table* find_or_provide_table() noexcept {
 
     if (member != nullptr && !is_compatible(*member)) {
       std::fprintf(stderr,
-                   "lanemalloc: %s (heap format %u.%u) cannot share a heap with %s (format %u.%u), "
+                   "lanemalloc: %s (ABI %d) cannot share a heap with %s (ABI %u), "
                    "so its device malloc returns NULL; build both with one version of lanemalloc\n",
-                   name_of(own_path), layout_version, rendezvous_version, name_of(member_path),
-                   member->layout, member->rendezvous);
+                   name_of(own_path), LANEMALLOC_ABI_VERSION, name_of(member_path),
+                   member->version);
       return;
     }
     provided = member == nullptr;
@@ -89,7 +85,7 @@ void share_slots(const void* runtime, slot_filler fill) noexcept {
   own_record().runtime.store(runtime, std::memory_order_release);
 }
 
-bool fill_peer_slots(const void* runtime, const cuda_context& current, void* handle) {
+bool fill_peer_slots(const void* runtime, const device_context& current, void* handle) {
   std::vector<std::string> peers;
   for_each_record([&](const char* path, const binary_record& record) {
     if (&record != &own_record() && uses_runtime(record, runtime)) peers.emplace_back(path);

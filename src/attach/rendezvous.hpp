@@ -10,19 +10,14 @@
 
 namespace lanemalloc::detail {
 
-// Changes with anything that one copy uses of another's: `binary_record`, `heap_table`, and the
-// host classes in <lanemalloc/heap.hpp>.
-constexpr u32 rendezvous_version = 6;
-
 // Returns whether every slot of the binary now holds `handle` in the current context.
-using slot_filler = bool (*)(const cuda_context& current, void* handle) noexcept;
+using slot_filler = bool (*)(const device_context& current, void* handle) noexcept;
 
 // What a binary's note points to. Other copies may read it while the binary is mapped but not yet
 // relocated, so it starts out with no pointer in it.
 struct binary_record {
-  // These three keep their place in every version.
-  u32 rendezvous;
-  u32 layout;
+  // These two keep their place in every version.
+  u32 version;
   std::atomic<heap_table*> table{nullptr};
 
   // Set once the binary has a slot: `runtime` tells the copies of CUDA's runtime apart.
@@ -48,6 +43,6 @@ void share_slots(const void* runtime, slot_filler fill) noexcept;
 
 // Fills the slots of the other binaries that use `runtime`, since their kernels can be launched
 // from this one. Returns whether all are filled.
-bool fill_peer_slots(const void* runtime, const cuda_context& current, void* handle);
+bool fill_peer_slots(const void* runtime, const device_context& current, void* handle);
 
 }  // namespace lanemalloc::detail

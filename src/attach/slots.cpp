@@ -28,7 +28,7 @@ struct filled_slots {
   bool reported = false;
 };
 
-bool fill_each(const cuda_context& current, void* handle) {
+bool fill_each(const device_context& current, void* handle) {
   filled_slots& filled = immortal<filled_slots>();
   const std::scoped_lock lock(filled.mutex);
   bool complete = true;
@@ -48,7 +48,7 @@ bool fill_each(const cuda_context& current, void* handle) {
   return complete;
 }
 
-bool fill_own_slots(const cuda_context& current, void* handle) noexcept {
+bool fill_own_slots(const device_context& current, void* handle) noexcept {
   try {
     return fill_each(current, handle);
   } catch (const std::bad_alloc&) {
@@ -62,11 +62,11 @@ slot::slot(const void* device_symbol, u32 device_layout) noexcept
     : symbol(device_symbol), layout(device_layout) {
   heap_table* table = join_process();
   if (table == nullptr) return;
-  if (layout != layout_version) {
+  if (layout != LANEMALLOC_ABI_VERSION) {
     std::fprintf(stderr,
-                 "lanemalloc: a source file compiled for heap format %u is linked with a library "
-                 "for format %u, so its device malloc returns NULL; recompile it\n",
-                 layout, layout_version);
+                 "lanemalloc: a source file compiled for ABI %u is linked with a library "
+                 "for ABI %d, so its device malloc returns NULL; recompile it\n",
+                 layout, LANEMALLOC_ABI_VERSION);
     return;
   }
   // Release: publishes this slot to fill_each. The loads only fetch a value for `next`.
@@ -78,7 +78,7 @@ slot::slot(const void* device_symbol, u32 device_layout) noexcept
   table->advance_epoch();
 }
 
-bool fill_reachable_slots(const cuda_context& current, void* handle) noexcept {
+bool fill_reachable_slots(const device_context& current, void* handle) noexcept {
   try {
     const bool own_filled = fill_each(current, handle);
     return fill_peer_slots(runtime_identity(), current, handle) && own_filled;

@@ -15,6 +15,8 @@ bool background_task::start(std::function<void()> work) noexcept {
   if (!wait({})) return false;
   work_ = std::move(work);
   const auto run = [](void* self) -> void* {
+    // Its maker names it too, but perhaps only after the work has asked `is_library_thread`.
+    pthread_setname_np(pthread_self(), task_thread_name);
     static_cast<background_task*>(self)->work_();
     return nullptr;
   };

@@ -24,7 +24,7 @@ inline std::string lower_case(std::string_view text) {
   return lowered;
 }
 
-// Without the blanks that a script with Windows line ends, or a hasty hand, leaves around it.
+// Without the blanks around it, such as those of a script with Windows line ends.
 inline std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));

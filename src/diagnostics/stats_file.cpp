@@ -64,17 +64,18 @@ std::string document_of(const std::string& heap) {
   return std::string(empty_document.substr(0, end)) + new_tail(empty_document, end, heap);
 }
 
-// Whether `path` is not a regular file, or is where standard output or error goes.
-bool is_stream(const std::string& path) {
+// Standard output or error, if that is where `path` leads.
+std::FILE* standard_stream_at(const std::string& path) {
   struct stat named{};
-  if (stat(path.c_str(), &named) != 0) return false;
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+  if (stat(path.c_str(), &named) != 0) return nullptr;
+  for (std::FILE* const stream : {stdout, stderr}) {
     struct stat own{};
-    if (fstat(stream, &own) == 0 && own.st_dev == named.st_dev && own.st_ino == named.st_ino) {
-      return true;
+    if (fstat(fileno(stream), &own) == 0 && own.st_dev == named.st_dev &&
+        own.st_ino == named.st_ino) {
+      return stream;
     }
   }
-  return !S_ISREG(named.st_mode);
+  return nullptr;
 }
 
 // Every write goes to its end.
@@ -155,7 +156,13 @@ std::string host_name() {
 }
 
 void add_to_stats_file(const std::string& heap, const std::string& path) {
-  if (is_stream(path)) {
+  // Opened again, a file would have a second offset, and the program's output would overwrite ours.
+  if (std::FILE* const stream = standard_stream_at(path)) {
+    std::fputs(document_of(heap).c_str(), stream);
+    std::fflush(stream);
+    return;
+  }
+  if (struct stat named{}; stat(path.c_str(), &named) == 0 && !S_ISREG(named.st_mode)) {
     appended_file(path, "ae").append(document_of(heap));
     return;
   }

@@ -108,16 +108,19 @@ class driver {
   // One thread at a time calls these four, always with the same kernel. The first of them to
   // succeed loads it, which waits for running kernels unless another heap has done so.
   virtual void prepare(const kernel& code) noexcept = 0;
-  // Runs one wave as soon as the device has room, and after every grid that was queued. Waits for
-  // it.
-  virtual void run_wave(const kernel& code, void* argument) = 0;
-  // Queues a grid in one of the program's streams, or else waits for the stream and then the grid.
+  // Queues one wave, which runs as soon as the device has room, and after every grid that was
+  // queued. `wait_for_wave` must follow before the next.
+  virtual void queue_wave(const kernel& code, void* argument) = 0;
+  // Queues a grid in one of the program's streams, after any wave, or else waits for the stream
+  // and then the grid.
   virtual void queue_grid(const kernel& code, void* argument, void* stream) = 0;
   // Puts a stream's later work after the latest grid that was queued, unless it is being captured.
   virtual void follow_grid(void* /*stream*/) {}
   // Whether `queue_grid` would add to a graph.
   [[nodiscard]] virtual bool is_capturing(void* /*stream*/) { return false; }
 
+  // Other threads may queue grids meanwhile. A driver whose `queue_wave` waits has nothing to do.
+  virtual void wait_for_wave() {}
   // Returns once no work that was started earlier can touch the heap.
   virtual void wait_for_device() noexcept = 0;
   // Gives the default stream, and the streams that it waits for, this long to finish their work.

@@ -29,24 +29,24 @@ maintenance_runner::maintenance_runner(driver& device, void* handle, shared_memo
 }
 
 void* maintenance_runner::allocate(std::size_t bytes) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(wave_mutex_);
   maintenance_task task{.kind = maintenance_kind::allocate,
                         .handle = handle_,
                         .argument = bytes,
                         .result = reinterpret_cast<u64*>(result_.device)};
-  driver_->run_wave(maintenance_kernel(), &task);
+  run_wave(task);
   return reinterpret_cast<void*>(*static_cast<const u64*>(result_.host));
 }
 
 void maintenance_runner::free(void* block) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(wave_mutex_);
   maintenance_task task{
       .kind = maintenance_kind::free, .handle = handle_, .argument = reinterpret_cast<u64>(block)};
-  driver_->run_wave(maintenance_kernel(), &task);
+  run_wave(task);
 }
 
 void maintenance_runner::trim(std::span<const extent> pieces, trim_cause cause) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(wave_mutex_);
   // A trim must not overlap a reset, and only the program knows when its graph runs.
   if (is_reset_in_graph_ && cause != trim_cause::request) return;
   while (!pieces.empty()) {
@@ -56,21 +56,33 @@ void maintenance_runner::trim(std::span<const extent> pieces, trim_cause cause) 
                           .handle = handle_,
                           .argument = count};
     std::ranges::copy(pieces.first(count), std::begin(task.pieces));
-    driver_->run_wave(maintenance_kernel(), &task);
+    run_wave(task);
     pieces = pieces.subspan(count);
   }
 }
 
 void maintenance_runner::reset(void* stream) {
-  const std::scoped_lock lock(mutex_);
+  // A graph cannot be put after a wave that is outside it.
+  if (driver_->is_capturing(stream)) {
+    const std::scoped_lock lock(wave_mutex_);
+    is_reset_in_graph_ = true;
+  }
+  const std::scoped_lock lock(queue_mutex_);
   maintenance_task task{.kind = maintenance_kind::reset, .handle = handle_};
-  if (driver_->is_capturing(stream)) is_reset_in_graph_ = true;
   driver_->queue_grid(maintenance_kernel(), &task, stream);
 }
 
 void maintenance_runner::follow_reset(void* stream) {
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(queue_mutex_);
   driver_->follow_grid(stream);
+}
+
+void maintenance_runner::run_wave(maintenance_task& task) {
+  {
+    const std::scoped_lock lock(queue_mutex_);
+    driver_->queue_wave(maintenance_kernel(), &task);
+  }
+  driver_->wait_for_wave();
 }
 
 }  // namespace lanemalloc::detail

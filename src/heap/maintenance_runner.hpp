@@ -12,6 +12,8 @@ namespace lanemalloc::detail {
 
 const kernel& maintenance_kernel();
 
+struct maintenance_task;
+
 enum class trim_cause : unsigned char { request, pressure, idleness };
 
 // Runs one maintenance task at a time, for any thread. Members that take no stream wait for it.
@@ -26,13 +28,18 @@ class maintenance_runner {
   void follow_reset(void* stream);
 
   // Blocks maintenance tasks while it is held, so that no page that was in use is unmapped.
-  [[nodiscard]] std::unique_lock<std::mutex> hold_off() { return std::unique_lock(mutex_); }
+  [[nodiscard]] std::unique_lock<std::mutex> hold_off() { return std::unique_lock(wave_mutex_); }
 
  private:
+  void run_wave(maintenance_task& task);
+
   driver* driver_;
   void* handle_;
   shared_memory result_;
-  std::mutex mutex_;
+  // A wave can wait for the program's kernels, and those for the program. So a call that must not
+  // wait takes only the second.
+  std::mutex wave_mutex_;
+  std::mutex queue_mutex_;
   bool is_reset_in_graph_ = false;
 };
 

@@ -118,6 +118,20 @@ TEST_F(stats_file, that_holds_something_else_is_left_alone_for_one_beside_it) {
   }
 }
 
+TEST_F(stats_file, that_is_standard_output_keeps_the_output_of_the_program_too) {
+  if (is_on_gpu()) GTEST_SKIP() << "a forked child cannot use CUDA";
+  std::fflush(stdout);
+  const pid_t program = test::fork_to([&] {
+    ASSERT_NE(std::freopen(path.c_str(), "w", stdout), nullptr);
+    std::fputs("before\n", stdout);
+    printed_by(plain().set("stats", "/dev/stdout"), [](const heap&) {});
+    std::fputs("after\n", stdout);
+    std::fflush(stdout);
+  });
+  EXPECT_EQ(test::status_of(program), 0);
+  EXPECT_THAT(test::file_contents(path), testing::MatchesRegex("before\n.*peak_bytes.*\nafter\n"));
+}
+
 TEST_F(stats, are_switched_by_any_word_for_on_or_off) {
   for (const char* on : {"y", "Y", "yes", "1\r", " true ", "enabled"}) {
     EXPECT_THAT(printed_by(plain().set("stats", on), [](const heap&) {}), HasSubstr("the heap on"));

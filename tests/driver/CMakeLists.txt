@@ -1,5 +1,5 @@
-lanemalloc_add_test(driver_host SOURCES host_driver_test.cpp LIBRARIES runtime_internals)
-lanemalloc_add_test(driver_cuda SOURCES cuda_launcher_test.cpp LIBRARIES runtime_internals fake_cuda)
+lanemalloc_add_test(driver_host SOURCES host_driver_test.cpp LIBRARIES library_internals)
+lanemalloc_add_test(driver_cuda SOURCES cuda_launcher_test.cpp LIBRARIES library_internals fake_cuda)
 if(LANEMALLOC_HAS_CUDA)
   target_sources(driver_cuda PRIVATE cuda_declarations_test.cpp)
   target_include_directories(driver_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

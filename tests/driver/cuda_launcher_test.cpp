@@ -12,7 +12,7 @@ using testing::HasSubstr;
 class cuda_launcher : public fake_cuda_test {
  protected:
   static auto open(const char* architecture = "sm_90") {
-    return detail::open_launcher({architecture, "machine code", "ptx"}, 1024);
+    return detail::loaded_program({architecture, "machine code", "ptx"}, 1024);
   }
 };
 
@@ -34,7 +34,7 @@ TEST_F(cuda_launcher, says_why_it_cannot_start) {
   fake_cuda::set_hook([](std::string_view call) {
     return call.starts_with("cuModuleLoad") ? fake_cuda::error_unknown : 0;
   });
-  EXPECT_THAT(error_from([] { open(); }), HasSubstr("cannot load the image"));
+  EXPECT_THAT(error_from([] { open(); }), HasSubstr("cannot load the kernels"));
 }
 
 TEST_F(cuda_launcher, falls_back_on_ptx_and_tells_running_from_faulted) {
@@ -44,13 +44,13 @@ TEST_F(cuda_launcher, falls_back_on_ptx_and_tells_running_from_faulted) {
   });
   fail_every("cuModuleLoadData", fake_cuda::error_unknown);
   const auto program = open();
-  program->start("entry", {}, 0x1234, 2);
+  program.code->start("entry", {}, 0x1234, 2);
   EXPECT_THAT(given, testing::ElementsAre(0x1234, 2));
-  EXPECT_THAT(program->poll(), testing::FieldsAre(false, ""));
+  EXPECT_THAT(program.device->poll(), testing::FieldsAre(false, ""));
   fail_every("cuStreamQuery", 600);
-  EXPECT_THAT(program->poll(), testing::FieldsAre(true, ""));
+  EXPECT_THAT(program.device->poll(), testing::FieldsAre(true, ""));
   fail_every("cuStreamQuery", fake_cuda::error_unknown);
-  EXPECT_THAT(program->poll(), testing::FieldsAre(false, HasSubstr("CUDA")));
+  EXPECT_THAT(program.device->poll(), testing::FieldsAre(false, HasSubstr("CUDA")));
 }
 
 }  // namespace

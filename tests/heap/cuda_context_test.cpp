@@ -14,7 +14,7 @@ using testing::HasSubstr;
 using cuda_contexts = fake_cuda_test;
 
 std::uint64_t current_id() {
-  return detail::current_cuda_context().value_or(detail::cuda_context{}).id;
+  return detail::current_cuda_context().value_or(detail::device_context{}).id;
 }
 
 TEST_F(cuda_contexts, asking_for_the_current_one_creates_none) {
@@ -26,7 +26,7 @@ TEST_F(cuda_contexts, asking_for_the_current_one_creates_none) {
 
   fake_cuda::enter_primary_context(1);
   const std::uint64_t before = current_id();
-  EXPECT_EQ(detail::current_cuda_context().value_or(detail::cuda_context{}).device, 1);
+  EXPECT_EQ(detail::current_cuda_context().value_or(detail::device_context{}).device, 1);
   fake_cuda::reset_current_context();
   EXPECT_FALSE(detail::current_cuda_context().has_value());
   fake_cuda::enter_primary_context(1);

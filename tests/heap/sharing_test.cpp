@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <fstream>
 #include <lanemalloc/host_server.hpp>
@@ -64,6 +65,30 @@ TEST_F(sharing, a_heap_whose_reset_is_in_a_graph_is_trimmed_only_on_request) {
   make_room();
   EXPECT_GT(fake_cuda::used_bytes(0), 600 * mib);
   EXPECT_GT(owner.trim(), 500 * mib);
+}
+
+TEST_F(sharing, a_reset_is_queued_behind_a_trim_and_does_not_wait_for_it) {
+  const heap owner;
+  EXPECT_TRUE(use_once(owner.ref(), 600 * mib));
+  std::atomic<bool> has_launched = false;
+  std::atomic<bool> is_waiting = false;
+  std::atomic<bool> may_end = false;
+  std::atomic<int> stream_waits = 0;
+  fake_cuda::set_hook([&](std::string_view call) {
+    if (call == "cuLaunchKernel") has_launched = true;
+    if (call == "cuStreamWaitEvent") ++stream_waits;
+    if (call == "cuStreamSynchronize" && has_launched && !is_waiting.exchange(true)) {
+      EXPECT_TRUE(eventually([&] { return may_end.load(); }));
+    }
+    return 0;
+  });
+  std::thread trim([&] { owner.trim(); });
+  EXPECT_TRUE(eventually([&] { return is_waiting.load(); }));
+  owner.reset();
+  EXPECT_EQ(stream_waits, 2);  // the reset waits for this trim, and later trims for the reset
+  may_end = true;
+  trim.join();
+  fake_cuda::set_hook({});
 }
 
 TEST_F(sharing, an_idle_heap_gives_its_memory_back_and_a_busy_one_does_not) {

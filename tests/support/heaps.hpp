@@ -73,7 +73,7 @@ class scripted_device {
  public:
   explicit scripted_device(const heap& owner) : box_(link_of(owner)->box) {}
 
-  // Pairs with the host's release of the ledger.
+  // Pairs with the host's release of its `host_state`.
   [[nodiscard]] std::size_t mapped() const {
     return std::size_t{platform::load(&box_->host_side.mapped_pages, detail::order::acquire)} *
            detail::page_bytes;

@@ -220,7 +220,7 @@ class build {
 void build_program(const build_request& request, const installation& own) {
   const command_line line = sort_words(request);
   build steps(request.architecture.empty() ? tools::own_architecture() : request.architecture, own);
-  write_image(request.output, steps.run(line));
+  write_image(request.output, steps.run(line), request.words);
 }
 
 }  // namespace lanemalloc::detail::standalone

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "common/cache_directory.hpp"
+#include "common/disk_cache.hpp"
 #include "common/sizes.hpp"
 #include "driver/hsa/gpu.hpp"
 #include "gpus.hpp"
@@ -124,10 +124,13 @@ std::string openmp_route(const char* name, decltype(find_openmp_clang) find,
 
 std::string machine_report() {
   const gpu_survey survey = survey_gpus();
-  const compiler nvcc = describe_compiler(tools::find_nvcc(), "release ", oldest_cuda / 1000,
-                                          "install the CUDA toolkit, 12.0 or later");
-  const compiler clang = describe_compiler(tools::find_clang(), "clang version ", oldest_clang,
-                                           fmt::format("install clang {} or later", oldest_clang));
+  const compiler nvcc =
+      describe_compiler(tools::find_cuda_tool("nvcc"), "release ", oldest_cuda / 1000,
+                        "install the CUDA toolkit, 12.0 or later");
+  const auto clangs = tools::find_compilers("clang++");
+  const compiler clang =
+      describe_compiler(clangs.empty() ? std::nullopt : std::optional(clangs[0]), "clang version ",
+                        oldest_clang, fmt::format("install clang {} or later", oldest_clang));
   const std::string cache = cache_directory();
 
   std::string report =

@@ -1,19 +1,16 @@
 #include "openmp_flags.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
-#include <functional>
 #include <set>
 #include <sstream>
 #include <stdexcept>
 #include <string>
 
 #include "cli/gcc_archive.hpp"
-#include "common/cache_directory.hpp"
+#include "common/disk_cache.hpp"
 #include "common/fs.hpp"
 #include "openmp_toolchain.hpp"
 #include "toolchain/installation.hpp"
@@ -24,41 +21,10 @@ namespace {
 
 using tools::words;
 
-std::string digest_of(const std::string& inputs) {
-  return fmt::format("{:016x}", std::hash<std::string>()(inputs));
-}
+std::string digest_of(const std::string& inputs) { return digest().with(inputs).hex(); }
 
-// A file that `make` writes unless it is there. Commands that run side by side each put a whole one
-// in place.
-fs::path cached(const std::string& name, const std::function<void(const fs::path&)>& make) {
-  const fs::path cache = cache_directory();
-  if (cache.empty()) {
-    throw std::runtime_error(
-        "the flags for OpenMP name a file in the cache; set LANEMALLOC_CACHE to a directory");
-  }
-  fs::path file = cache / "openmp" / name;
-  // It becomes part of the program, so another user's is not trusted.
-  struct stat found{};
-  if (lstat(file.c_str(), &found) == 0 && S_ISREG(found.st_mode) && found.st_size != 0 &&
-      found.st_uid == geteuid()) {
-    return file;
-  }
-
-  std::error_code failure;
-  fs::create_directories(file.parent_path(), failure);
-  if (failure || access(file.parent_path().c_str(), W_OK) != 0) {
-    throw std::runtime_error(fmt::format("cannot write in {}; set LANEMALLOC_CACHE to a directory",
-                                         file.parent_path().string()));
-  }
-  const fs::path partial = fmt::format("{}.{}.part", file.string(), getpid());
-  try {
-    make(partial);
-    fs::rename(partial, file);
-  } catch (...) {
-    fs::remove(partial, failure);
-    throw;
-  }
-  return file;
+fs::path cached(const std::string& name, const disk_cache::maker& make) {
+  return disk_cache(cache_directory(), "openmp").file_named(name, make);
 }
 
 std::string text_of_headers(const fs::path& include_directory) {

@@ -27,16 +27,10 @@ struct lack : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-std::vector<fs::path> candidates_for(const char* name, const std::optional<std::string>& named) {
-  if (!named) return tools::find_versions(name);
-  const std::optional<fs::path> found = tools::find_program(*named);
-  return found ? std::vector{*found} : std::vector<fs::path>();
-}
-
 template <class Examine>
 openmp_toolchain first_complete(const char* name, const std::optional<std::string>& named,
                                 const char* remedy, Examine examine) {
-  const std::vector<fs::path> candidates = candidates_for(name, named);
+  const std::vector<fs::path> candidates = tools::find_compilers(name, named);
   if (candidates.empty()) {
     throw std::runtime_error(
         fmt::format("there is no {}; install {}", named.value_or(name), remedy));

@@ -119,12 +119,11 @@ class steps {
  private:
   // MLIR takes a toolkit only if it has libdevice, and otherwise looks for the tools on PATH.
   void find_cuda() {
-    const std::optional<std::string> ptxas = tools_.ptxas(settings_.architecture);
-    const fs::path beside = ptxas ? fs::canonical(*ptxas).parent_path() : "/usr/local/cuda/bin";
-    settings_.has_ptxas = ptxas && fs::exists(beside / "fatbinary");
-    const fs::path root =
-        ptxas ? beside.parent_path() : variable_or("CUDA_HOME", beside.parent_path());
+    const fs::path root = tools::find_cuda_toolkit().value_or("/usr/local/cuda");
     settings_.has_math_library = fs::exists(root / "nvvm/libdevice/libdevice.10.bc");
+    settings_.has_ptxas = tools_.ptxas(settings_.architecture) &&
+                          (settings_.has_math_library ? tools::find_cuda_tool("fatbinary")
+                                                      : tools::find_program("fatbinary"));
     if (settings_.has_math_library) settings_.toolkit = root;
   }
 

@@ -54,27 +54,26 @@ std::optional<fs::path> find_program(const std::string& name) {
   return find_in(is_path ? std::vector{fs::path()} : search_path(), name, is_program);
 }
 
-std::vector<fs::path> find_versions(const std::string& name) {
+std::vector<fs::path> find_compilers(const std::string& name,
+                                     const std::optional<std::string>& chosen) {
   std::vector<fs::path> found;
-  for (int version = 40; version >= 12; --version) {
+  for (int version = 40; version >= 12 && !chosen; --version) {
     if (auto path = find_program(name + "-" + std::to_string(version))) found.push_back(*path);
   }
-  if (auto path = find_program(name)) found.push_back(*path);
+  if (auto path = find_program(chosen.value_or(name))) found.push_back(*path);
   return found;
 }
 
-std::optional<fs::path> find_nvcc() {
+std::optional<fs::path> find_cuda_tool(const std::string& name) {
+  std::string root = environment_variable("CUDA_HOME");
+  if (root.empty()) root = environment_variable("CUDA_PATH");
   std::vector<fs::path> directories = search_path();
-  for (const std::string& root :
-       {environment_variable("CUDA_HOME"), environment_variable("CUDA_PATH"),
-        std::string("/usr/local/cuda")}) {
-    if (!root.empty()) directories.push_back(fs::path(root) / "bin");
-  }
-  return find_in(directories, "nvcc", is_program);
+  directories.push_back(fs::path(root.empty() ? "/usr/local/cuda" : root) / "bin");
+  return find_in(directories, name, is_program);
 }
 
 std::optional<fs::path> find_cuda_toolkit() {
-  const std::optional<fs::path> nvcc = find_nvcc();
+  const std::optional<fs::path> nvcc = find_cuda_tool("nvcc");
   return nvcc ? std::optional(fs::canonical(*nvcc).parent_path().parent_path()) : std::nullopt;
 }
 
@@ -85,17 +84,11 @@ std::optional<fs::path> find_cuda_libraries() {
   return library ? std::optional(library->parent_path()) : std::nullopt;
 }
 
-std::optional<fs::path> find_clang() {
-  const std::vector<fs::path> found = find_versions("clang++");
-  return found.empty() ? std::nullopt : std::optional(found.front());
-}
-
 // The runtime of `lanemalloc cc` relies on how this version lowers atomics and variadic calls.
 fs::path find_llvm(const char* command) {
   const std::string chosen = environment_variable("LANEMALLOC_CLANG");
-  if (const auto clang = find_program(chosen.empty() ? "clang-22" : chosen)) {
-    return fs::canonical(*clang).parent_path();
-  }
+  const std::vector<fs::path> found = find_compilers("clang", chosen.empty() ? "clang-22" : chosen);
+  if (!found.empty()) return fs::canonical(found.front()).parent_path();
   if (!chosen.empty()) {
     throw std::runtime_error(
         fmt::format("LANEMALLOC_CLANG is '{}', which is not a program", chosen));

@@ -15,18 +15,18 @@ std::optional<std::filesystem::path> find_file(
 
 // The program that a shell would run.
 std::optional<std::filesystem::path> find_program(const std::string& name);
-// The programs that have a version after `name`, latest first, and then `name` itself.
-std::vector<std::filesystem::path> find_versions(const std::string& name);
+// The one that is `chosen`, if any is. Otherwise the programs that have a version after `name`,
+// latest first, and then `name` itself.
+std::vector<std::filesystem::path> find_compilers(const std::string& name,
+                                                  const std::optional<std::string>& chosen = {});
 
-// On PATH, or where CUDA_HOME, CUDA_PATH or the toolkit's installer put it.
-std::optional<std::filesystem::path> find_nvcc();
+// On PATH, or else in the toolkit that CUDA_HOME or CUDA_PATH names, or else in /usr/local/cuda.
+std::optional<std::filesystem::path> find_cuda_tool(const std::string& name);
 // The directory that has nvcc's own `bin`.
 std::optional<std::filesystem::path> find_cuda_toolkit();
 // Where that toolkit has libcudart_static.a.
 std::optional<std::filesystem::path> find_cuda_libraries();
 
-// The latest that has its version in its name, or else clang++.
-std::optional<std::filesystem::path> find_clang();
 // The directory of LLVM 22's tools. Throws, saying that `command` needs them, if there is none.
 std::filesystem::path find_llvm(const char* command);
 

@@ -1,20 +1,16 @@
 #include "toolchain/toolchain.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <sstream>
 #include <stdexcept>
 #include <utility>
 
 #include "common/fs.hpp"
+#include "common/process.hpp"
 #include "toolchain/search.hpp"
 
 namespace lanemalloc::detail::tools {
@@ -44,7 +40,7 @@ std::string toolchain::llvm(const char* name) const {
 }
 
 std::optional<std::string> toolchain::ptxas(const std::string& architecture) const {
-  const auto found = find_program("ptxas");
+  const auto found = find_cuda_tool("ptxas");
   if (!found) return std::nullopt;
   const std::string help = run({*found, "--help"}, "ask ptxas for its architectures");
   if (help.find("'" + architecture + "'") == std::string::npos) return std::nullopt;
@@ -52,37 +48,14 @@ std::optional<std::string> toolchain::ptxas(const std::string& architecture) con
 }
 
 std::string toolchain::run(const words& command, const std::string& task, messages shown) const {
-  std::vector<char*> arguments;
-  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  const auto redirect = [&](int stream, const char* name) {
-    posix_spawn_file_actions_addopen(&actions, stream, path(name).c_str(),
-                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  };
-  redirect(STDOUT_FILENO, "output");
-  if (shown == messages::first_line) redirect(STDERR_FILENO, "errors");
-  pid_t child = 0;
-  const int failure =
-      posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) {
-    throw std::runtime_error(fmt::format("cannot run {}: {}", command[0], std::strerror(failure)));
-  }
-  int status = -1;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status == 0) return read("output");
-  const std::string reason = shown == messages::all ? "" : ": " + read("errors");
+  process_result ended = run_process(command, {.shows_errors = shown == messages::all});
+  if (ended.status == 0) return std::move(ended.output);
+  const std::string reason = shown == messages::all ? "" : ": " + ended.errors;
   throw std::runtime_error("cannot " + task + reason.substr(0, reason.find('\n')));
 }
 
 std::string toolchain::read(const std::string& name) const {
-  std::ostringstream contents;
-  contents << std::ifstream(path(name), std::ios::binary).rdbuf();
-  return contents.str();
+  return read_file(path(name).c_str()).value_or("");
 }
 
 void toolchain::write(const std::string& name, const std::string& contents) const {

@@ -19,7 +19,7 @@ static __device__ void* handle;
 static __constant__ void* handle;
 #endif
 
-static slot handle_slot(&handle, layout_version);
+static slot handle_slot(&handle, LANEMALLOC_ABI_VERSION);
 
 #if defined(LANEMALLOC_NVPTX) || defined(LANEMALLOC_AMDGCN)
 

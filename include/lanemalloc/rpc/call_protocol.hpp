@@ -27,9 +27,6 @@ enum class host_status : detail::u32 {
 
 namespace lanemalloc::detail::rpc {
 
-// Code that was compiled apart from its server must agree on this. It changes with this file.
-constexpr u32 call_protocol_version = 2;
-
 constexpr u32 user_bit = 0x8000'0000;
 
 enum class builtin : u32 {

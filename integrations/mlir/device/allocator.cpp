@@ -12,8 +12,8 @@ namespace support = lanemalloc::detail::mlir_support;
 
 // Retained, or the optimizer would take it to be constant: only the host writes it.
 extern "C" {
-[[gnu::used, gnu::retain]] support::module_state lanemalloc_mlir_state{
-    support::protocol_version, lanemalloc::detail::layout_version, nullptr, nullptr};
+[[gnu::used, gnu::retain]] support::module_state lanemalloc_mlir_state{LANEMALLOC_ABI_VERSION,
+                                                                       nullptr, nullptr};
 }
 
 namespace lanemalloc::detail::mlir_support {

@@ -6,9 +6,6 @@
 
 namespace lanemalloc::detail::mlir_support {
 
-// Change it with anything in this file.
-constexpr u32 protocol_version = 1;
-
 // The first allocation that failed. It is in host memory, since the device's goes with the kernel.
 struct failure_record {
   u32 is_complete;
@@ -18,11 +15,10 @@ struct failure_record {
   char site[512];
 };
 
-// The variable through which the runtime hands a module the heap. Only the versions are the same in
-// every protocol.
+// The variable through which the runtime hands a module the heap. `version` keeps its place in
+// every release.
 struct module_state {
-  u32 protocol;
-  u32 heap_layout;
+  u64 version;
   void* heap;
   failure_record* failure;
 };

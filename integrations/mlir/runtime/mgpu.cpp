@@ -115,22 +115,22 @@ void mgpuMemFree(void* memory, void* /*stream*/) {
 }
 
 void mgpuMemcpy(void* to, const void* from, std::size_t bytes, void* /*stream*/) {
-  if (bytes != 0) session::run([&](session& own) { own.device().copy(to, from, bytes); });
+  if (bytes != 0) session::run([&](session& own) { own.memory().copy(to, from, bytes); });
 }
 
 void mgpuMemset16(void* to, std::uint16_t value, std::size_t count, void* /*stream*/) {
-  session::run([&](session& own) { own.device().fill(to, value, sizeof value, count); });
+  session::run([&](session& own) { own.memory().fill(to, value, sizeof value, count); });
 }
 
 void mgpuMemset32(void* to, std::uint32_t value, std::size_t count, void* /*stream*/) {
-  session::run([&](session& own) { own.device().fill(to, value, sizeof value, count); });
+  session::run([&](session& own) { own.memory().fill(to, value, sizeof value, count); });
 }
 
 void mgpuMemHostRegisterMemRef(std::int64_t rank, const descriptor_head* memref,
                                std::int64_t element_bytes) {
   const std::span<char> extent = extent_of(rank, memref, element_bytes);
   if (extent.empty()) return;
-  session::run([&](session& own) { own.device().share(extent.data(), extent.size()); });
+  session::run([&](session& own) { own.memory().share(extent.data(), extent.size()); });
 }
 
 void mgpuMemHostUnregisterMemRef(std::int64_t rank, const descriptor_head* memref,
@@ -138,7 +138,7 @@ void mgpuMemHostUnregisterMemRef(std::int64_t rank, const descriptor_head* memre
   const std::span<char> extent = extent_of(rank, memref, element_bytes);
   if (extent.empty()) return;
   finish_all();
-  session::run([&](session& own) { own.device().unshare(extent.data()); });
+  session::run([&](session& own) { own.memory().unshare(extent.data()); });
 }
 
 }  // extern "C"

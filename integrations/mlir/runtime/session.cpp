@@ -1,5 +1,7 @@
 #include "mlir/runtime/session.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <csignal>
 #include <cstdint>
@@ -18,6 +20,8 @@ namespace {
 constexpr int error_status = 1;
 constexpr int exhausted_status = 128 + SIGABRT;
 constexpr int fault_status = 128 + SIGSEGV;
+// The allocator takes half of the driver's 1 KiB. `lanemalloc exec` gives this much too.
+constexpr std::size_t recursive_stack_bytes = 8 << 10;
 
 std::string describe_failure(const failure_record& failure, int device) {
   const std::string size = static_cast<std::int64_t>(failure.bytes) < 0
@@ -30,13 +34,25 @@ std::string describe_failure(const failure_record& failure, int device) {
 
 }  // namespace
 
-accelerator& session::device() {
-  if (device_) return *device_;
-  device_ = open_accelerator(modules_.empty() ? "" : modules_.front().binary, ordinal_,
-                             [this](const void* address) { return is_on_device(address); });
+// The first module says whose device it is.
+device_memory& session::memory() {
+  if (memory_) return *memory_;
+  const std::string_view binary = modules_.empty() ? "" : modules_.front().binary;
+  Elf64_Ehdr header{};
+  binary.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (binary == cpu_entry_prefix) {
+    device_ = open_host_launcher();
+    memory_ = open_cpu_memory();
+  } else if (binary.starts_with(ELFMAG) && header.e_machine == EM_AMDGPU) {
+    device_ = open_hsa_launcher(amd_device(ordinal_));
+    memory_ = open_amd_memory(*device_, [this](const void* at) { return is_on_device(at); });
+  } else {
+    device_ = open_cuda_launcher(ordinal_);
+    memory_ = open_nvidia_memory(*device_);
+  }
   // A kernel that nothing has waited for may yet fail.
   std::atexit([] { run([](session& only) { only.finish(); }); });
-  return *device_;
+  return *memory_;
 }
 
 void session::choose_device(int ordinal) {
@@ -63,11 +79,24 @@ void session::remove_module(const gpu_module* module) {
 void session::launch(const gpu_kernel& kernel, const grid_shape& grid, unsigned shared_bytes,
                      void** arguments) {
   gpu_module& module = *kernel.module;
-  if (!module.code) {
-    module.code = device().load(module.binary);
-    attach_heap_to(*module.code);
+  if (!module.code) load(module);
+  if (device_->device() != host_device) {
+    module.code->launch(kernel.name, grid, shared_bytes, arguments);
+    return;
   }
-  module.code->launch(kernel.name, grid, shared_bytes, arguments);
+  // CPU threads read the arguments in place, so this waits for them.
+  module.code->start((cpu_entry_prefix + kernel.name).c_str(), grid,
+                     reinterpret_cast<device_address>(arguments), 0);
+  finish();
+}
+
+void session::load(gpu_module& module) {
+  memory();
+  // Kernels for CPU threads are part of the executable.
+  const std::string binary(device_->device() == host_device ? "" : module.binary);
+  module.code = device_->load({.architecture = {}, .native = binary, .portable = {}});
+  if (module.code->find_variable(recursion_marker)) device_->set_stack(recursive_stack_bytes);
+  attach_heap_to(*module.code);
 }
 
 void session::attach_heap_to(loaded_code& code) {
@@ -80,7 +109,7 @@ void session::attach_heap_to(loaded_code& code) {
   }
   module_state state{};
   driver_->copy_from_device(&state, *variable, offsetof(module_state, heap));
-  if (state.protocol != protocol_version || state.heap_layout != layout_version) {
+  if (state.version != LANEMALLOC_ABI_VERSION) {
     throw error("lanemalloc: the kernels have the allocator of another version; build them again");
   }
   state.heap = heap_->ref().handle();
@@ -89,10 +118,9 @@ void session::attach_heap_to(loaded_code& code) {
 }
 
 void* session::allocate(std::size_t bytes, bool is_shared) {
-  const std::shared_ptr<void> memory =
-      device().allocate(std::max<std::size_t>(bytes, 1), is_shared);
-  allocations_.emplace(memory.get(), allocation{memory, is_shared ? 0 : bytes});
-  return memory.get();
+  const std::shared_ptr<void> made = memory().allocate(std::max<std::size_t>(bytes, 1), is_shared);
+  allocations_.emplace(made.get(), allocation{made, is_shared ? 0 : bytes});
+  return made.get();
 }
 
 bool session::is_on_device(const void* address) const {
@@ -112,11 +140,11 @@ bool session::is_on_device(const void* address) const {
          });
 }
 
-void session::free(void* memory) {
+void session::free(void* block) {
   finish();
-  if (memory == nullptr || allocations_.erase(memory) != 0) return;
+  if (block == nullptr || allocations_.erase(block) != 0) return;
   if (!heap_) throw error("lanemalloc: gpu.dealloc of memory that is not allocated");
-  heap_->free(memory);
+  heap_->free(block);
 }
 
 // A kernel's fault makes every later call fail, so it comes before what such a call has said.

@@ -12,7 +12,7 @@
 #include <string_view>
 
 #include "common/immortal.hpp"
-#include "mlir/runtime/accelerator.hpp"
+#include "mlir/runtime/device_memory.hpp"
 
 namespace lanemalloc::detail::mlir_support {
 
@@ -47,7 +47,8 @@ class session {
     }
   }
 
-  accelerator& device();
+  // Opens the device, if need be.
+  device_memory& memory();
   void choose_device(int ordinal);
   // Waits for all work.
   void finish();
@@ -59,7 +60,7 @@ class session {
 
   void* allocate(std::size_t bytes, bool is_shared);
   // Takes what kernels have allocated too.
-  void free(void* memory);
+  void free(void* block);
 
  private:
   struct allocation {
@@ -71,12 +72,14 @@ class session {
   session() = default;
 
   [[nodiscard]] bool is_on_device(const void* address) const;
+  void load(gpu_module& module);
   void attach_heap_to(loaded_code& code);
   [[noreturn]] void stop(const std::string& message) noexcept;
 
   std::mutex mutex_;
   int ordinal_ = 0;
-  std::unique_ptr<accelerator> device_;
+  std::unique_ptr<launcher> device_;
+  std::unique_ptr<device_memory> memory_;
   std::list<gpu_module> modules_;
   std::map<const void*, allocation> allocations_;
 

@@ -1,61 +1,91 @@
-// An image is a header, and then the architecture's name, the machine code and the portable code.
-// Only the magic and the versions are the same in every format. Numbers are little-endian.
+// An image is a header, and then the command that built it, the architecture's name, the machine
+// code and the portable code. Numbers are little-endian. Every release keeps the header's size, its
+// first three fields and the command in place, so that any of them can say how to rebuild an image.
 #include "standalone/host/image.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cctype>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/base/config.hpp>
 #include <stdexcept>
 #include <string_view>
 
+#include "common/digest.hpp"
 #include "common/fs.hpp"
-#include "standalone/runtime/protocol.hpp"
 
 namespace lanemalloc::detail::standalone {
 namespace {
 
 constexpr std::string_view magic = "lanemalloc image";
-constexpr u32 format_version = 1;
-// An image holds the device's end of the heap, of host calls and of the loader. Before raising
-// one of these, read "Version numbers" in docs/development.md: released images must still run.
-constexpr std::array<u32, 4> versions{format_version, layout_version, rpc::call_protocol_version,
-                                      program_protocol_version};
+constexpr u32 longest_command = 8192;
 constexpr std::array parts{&program_code::architecture, &program_code::native,
                            &program_code::portable};
 
 struct header {
   std::array<char, magic.size()> start;
-  std::array<u32, 4> made_with;
+  u32 version;
+  u32 command_bytes;
   std::array<u64, parts.size()> part_bytes;
-  u64 checksum;
+  digest checksum;  // a driver that is handed damaged code may crash
 };
 static_assert(sizeof(header) == 64 && std::endian::native == std::endian::little);
 
-// FNV-1a. A driver that is handed damaged code may crash.
-u64 checksum_of(const program_code& code) {
-  u64 sum = 0xcbf29ce484222325;
-  for (const auto part : parts) {
-    for (const unsigned char byte : code.*part) sum = (sum ^ byte) * 0x100000001b3;
-    sum ^= (code.*part).size();
-  }
+digest checksum_of(const program_code& code) {
+  digest sum;
+  for (const auto part : parts) sum = sum.with(code.*part);
   return sum;
+}
+
+// As a shell would read it.
+std::string for_shell(std::string_view word) {
+  const auto is_plain = [](unsigned char each) {
+    return std::isalnum(each) != 0 || std::string_view("+,-./:=@_").find(each) != std::string::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string text = "'";
+  for (const char each : word) text += each == '\'' ? "'\\''" : std::string(1, each);
+  return text + "'";
+}
+
+// The arguments are stored apart, each ending in a zero, and quoted only here. So whatever the file
+// holds, the text is one call of `lanemalloc cc`.
+std::string rebuild_command(std::string_view arguments, const fs::path& image) {
+  const auto is_control = [](unsigned char each) { return each != 0 && std::iscntrl(each) != 0; };
+  std::string text = "lanemalloc cc";
+  if (!arguments.starts_with(std::string_view("--arch\0", 7)) || arguments.back() != 0 ||
+      std::ranges::any_of(arguments, is_control)) {
+    return text + " SOURCE... -o " + for_shell(image.native());
+  }
+  for (; !arguments.empty(); arguments.remove_prefix(arguments.find('\0') + 1)) {
+    text += " " + for_shell(arguments.data());
+  }
+  return text + " -o " + for_shell(image.native());
 }
 
 }  // namespace
 
-void write_image(const fs::path& path, const program_code& code) {
-  header head{.start = {}, .made_with = versions, .part_bytes = {}, .checksum = checksum_of(code)};
+void write_image(const fs::path& path, const program_code& code,
+                 std::span<const std::string> words) {
+  std::string command = std::string("--arch") + '\0' + code.architecture + '\0';
+  for (const std::string& word : words) command += word + '\0';
+  if (command.size() > longest_command) command.clear();
+  header head{.start = {},
+              .version = LANEMALLOC_ABI_VERSION,
+              .command_bytes = static_cast<u32>(command.size()),
+              .part_bytes = {},
+              .checksum = checksum_of(code)};
   magic.copy(head.start.data(), magic.size());
   for (std::size_t at = 0; at < parts.size(); ++at) head.part_bytes[at] = (code.*parts[at]).size();
 
   std::ofstream file(path, std::ios::binary);
   const bool is_opened = file.is_open();
-  file.write(reinterpret_cast<const char*>(&head), sizeof head);
+  file.write(reinterpret_cast<const char*>(&head), sizeof head) << command;
   for (const auto part : parts) file << code.*part;
   if (is_opened) file.close();
   if (file) return;
@@ -82,12 +112,16 @@ program_code read_image(const fs::path& path) {
     throw refusal("is not an image; make one with lanemalloc cc");
   }
   if (!file) throw refusal("is truncated");
-  if (head.made_with != versions) {
-    throw refusal("was made by another version of lanemalloc; build it again with lanemalloc cc");
+  std::string command(std::min(head.command_bytes, longest_command), '\0');
+  file.read(command.data(), std::ssize(command));
+  if (head.version != LANEMALLOC_ABI_VERSION) {
+    throw refusal("was made by another version of lanemalloc; build it again with: " +
+                  rebuild_command(command, path));
   }
+  if (!file) throw refusal("is truncated");
 
   program_code code;
-  u64 rest = fs::file_size(path) - sizeof head;
+  u64 rest = fs::file_size(path) - sizeof head - command.size();
   for (std::size_t at = 0; at < parts.size(); ++at) {
     if (head.part_bytes[at] > rest) throw refusal("is truncated");
     rest -= head.part_bytes[at];

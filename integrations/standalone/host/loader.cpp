@@ -82,7 +82,8 @@ void add_handlers_from(const std::string& path, host_server& server) {
   void* const function = dlsym(library, LANEMALLOC_HANDLERS_SYMBOL);
   if (function == nullptr) {
     throw std::runtime_error(fmt::format(
-        "{} does not define lanemalloc_add_handlers as this version's host_server.hpp declares it",
+        "{} does not define lanemalloc_add_handlers as this version's host_server.hpp declares it; "
+        "build it again with that header",
         path));
   }
   reinterpret_cast<decltype(&lanemalloc_add_handlers)>(function)(server);
@@ -92,10 +93,10 @@ void add_handlers_from(const std::string& path, host_server& server) {
 class process {
  public:
   explicit process(const exec_request& request)
-      : device_(open_launcher(read_image(request.arguments.at(0)), request.stack_bytes)),
-        heap_(options(request.heap_options).device(device_->device())),
-        server_(server_options().device(device_->device()).patience(patience)),
-        start_(device_->device(), {heap_.ref().handle(), server_.ref().handle(), {}, {}, 0},
+      : program_(read_image(request.arguments.at(0)), request.stack_bytes),
+        heap_(options(request.heap_options).device(program_.device->device())),
+        server_(server_options().device(program_.device->device()).patience(patience)),
+        start_(program_.device->device(), {heap_.ref().handle(), server_.ref().handle(), {}, {}, 0},
                request.arguments) {
     server_owner& calls = server_access::owner_of(server_);
     calls.set_handler(text_opcode, [this](host_request& text) { output_.serve(text); });
@@ -131,12 +132,12 @@ class process {
     if (status() != no_status) return;
     const grid_shape single;
     output_.start_phase(grid.blocks != single.blocks || grid.threads != single.threads);
-    device_->start(entry_name, grid, start_.address(), static_cast<unsigned>(now));
+    program_.code->start(entry_name, grid, start_.address(), static_cast<unsigned>(now));
 
     const clock::time_point began = clock::now();
     clock::time_point deadline = clock::time_point::max();
-    launch_state state = device_->poll();
-    for (; state.is_running && clock::now() < deadline; state = device_->poll()) {
+    launch_state state = program_.device->poll();
+    for (; state.is_running && clock::now() < deadline; state = program_.device->poll()) {
       if (status() != no_status) deadline = std::min(deadline, clock::now() + grace_time);
       std::this_thread::sleep_for(std::min<clock::duration>((clock::now() - began) / 16, 4ms));
     }
@@ -155,7 +156,7 @@ class process {
 
   program_output output_;
   std::atomic<int> status_ = no_status;
-  std::unique_ptr<launcher> device_;
+  loaded_program program_;
   heap heap_;
   host_server server_;
   start_block start_;

@@ -6,9 +6,6 @@
 
 namespace lanemalloc::detail::standalone {
 
-// An image records this. It changes with this file, conversion.hpp and platform/cpu_thread.hpp.
-constexpr u32 program_protocol_version = 1;
-
 // It takes the address of a `program_start`, and a `phase`. There is only one, because NVIDIA's
 // assembler compiles the whole program anew for each.
 constexpr const char* entry_name = "lanemalloc_enter";

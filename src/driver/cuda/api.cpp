@@ -8,14 +8,14 @@
 namespace lanemalloc::detail::cuda {
 namespace {
 
+void* open_driver_library() noexcept { return dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL); }
+
 library load() noexcept {
   library loaded;
-  void* handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) return loaded;
-  loaded.installed = true;
-
+  loaded.installed = open_driver_library() != nullptr;
+  if (!loaded.installed) return loaded;
   const auto find = [&]<class Function>(Function& function, const char* symbol) {
-    function = reinterpret_cast<Function>(dlsym(handle, symbol));
+    function = reinterpret_cast<Function>(find_symbol(symbol));
     if (function == nullptr) loaded.missing_symbol = symbol;
   };
 #define LANEMALLOC_FIND(member, symbol, ...) find(loaded.functions.member, #symbol);
@@ -26,14 +26,52 @@ library load() noexcept {
 
 }  // namespace
 
-const char* api::error_name(result code) const noexcept {
-  const char* name = nullptr;
-  return get_error_name(code, &name) == success ? name : "an unknown CUDA error";
+void* find_symbol(const char* name) noexcept {
+  void* const handle = open_driver_library();
+  return handle == nullptr ? nullptr : dlsym(handle, name);
 }
 
-void api::check(result code, const char* call) const {
+const char* error_name(result code) noexcept {
+  const char* name = nullptr;
+  const library& driver = open_library();
+  const bool is_known = driver.functions.get_error_name != nullptr &&
+                        driver.functions.get_error_name(code, &name) == success;
+  return is_known ? name : "an unknown CUDA error";
+}
+
+void check(result code, const char* call) {
   if (code == success) return;
   throw error(std::string("lanemalloc: ") + call + " failed with " + error_name(code));
+}
+
+std::string try_to_start(int device) {
+  const library& driver = open_library();
+  if (!driver.installed) return "no NVIDIA driver (libcuda.so.1) is installed";
+  if (driver.missing_symbol != nullptr) {
+    throw error(std::string("lanemalloc: the NVIDIA driver has no ") + driver.missing_symbol +
+                "; one for CUDA 12.0 or later is needed");
+  }
+  if (const result started = driver.functions.init(0); started != success) {
+    return std::string("cuInit failed with ") + error_name(started);
+  }
+  int count = 0;
+  check(driver.functions.device_get_count(&count), "cuDeviceGetCount");
+  return device >= 0 && device < count ? "" : "the driver lists " + std::to_string(count);
+}
+
+const api& start(int device) {
+  const std::string reason = try_to_start(device);
+  if (reason.empty()) return open_library().functions;
+  throw error("lanemalloc: cannot use GPU " + std::to_string(device) + ": " + reason);
+}
+
+int architecture_of(int device) {
+  const auto attribute = [device](int which) {
+    int value = 0;
+    check(call_by_name("cuDeviceGetAttribute", &value, which, device), "cuDeviceGetAttribute");
+    return value;
+  };
+  return (10 * attribute(attribute_architecture_major)) + attribute(attribute_architecture_minor);
 }
 
 const library& open_library() noexcept {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <string>
 
 namespace lanemalloc::detail::cuda {
 
@@ -19,7 +20,9 @@ using function = struct function_object*;
 constexpr result success = 0;
 constexpr result error_out_of_memory = 2;
 constexpr result error_deinitialized = 4;
+constexpr result error_not_found = 500;
 constexpr result error_not_ready = 600;
+constexpr result error_not_supported = 801;
 
 constexpr int attribute_integrated = 18;
 constexpr int attribute_virtual_memory = 102;
@@ -79,12 +82,13 @@ struct access_description {
   X(stream_create, cuStreamCreate, stream*, unsigned)                                             \
   X(stream_destroy, cuStreamDestroy_v2, stream)                                                   \
   X(stream_synchronize, cuStreamSynchronize, stream)                                              \
-  X(stream_query, cuStreamQuery, stream)                                                          \
   X(stream_create_with_priority, cuStreamCreateWithPriority, stream*, unsigned, int)              \
   X(stream_is_capturing, cuStreamIsCapturing, stream, int*)                                       \
   X(stream_wait_event, cuStreamWaitEvent, stream, event, unsigned)                                \
+  X(stream_query, cuStreamQuery, stream) \
   X(event_create, cuEventCreate, event*, unsigned)                                                \
   X(event_record, cuEventRecord, event, stream)                                                   \
+  X(event_query, cuEventQuery, event)                                                             \
   X(event_destroy, cuEventDestroy_v2, event)                                                      \
   X(module_load, cuModuleLoadData, module_handle*, const void*)                                   \
   X(module_load_with, cuModuleLoadDataEx, module_handle*, const void*, unsigned, int*, void**)    \
@@ -120,10 +124,6 @@ struct api {
 #define LANEMALLOC_DECLARE(member, symbol, ...) result (*member)(__VA_ARGS__) = nullptr;
   LANEMALLOC_CUDA_FUNCTIONS(LANEMALLOC_DECLARE)
 #undef LANEMALLOC_DECLARE
-
-  [[nodiscard]] const char* error_name(result code) const noexcept;
-  // Throws `lanemalloc::error`, naming the call and the driver's error, unless `code` is success.
-  void check(result code, const char* call) const;
 };
 
 struct library {
@@ -137,5 +137,28 @@ struct library {
 // Opens libcuda.so.1 on first use, without calling it. It stays open, and the result stays valid,
 // until the process ends, since heaps are also destroyed from exit handlers.
 const library& open_library() noexcept;
+
+// Null if there is no driver, or no such symbol in it. It takes no lock but the dynamic loader's.
+void* find_symbol(const char* name) noexcept;
+
+// For a function that a heap has no need of. The arguments must be of their exact types.
+template <class... Arguments>
+result call_by_name(const char* name, Arguments... arguments) noexcept {
+  auto* const found = reinterpret_cast<result (*)(Arguments...)>(find_symbol(name));
+  return found == nullptr ? error_not_supported : found(arguments...);
+}
+
+const char* error_name(result code) noexcept;
+// Throws `lanemalloc::error`, naming the call and the driver's error, unless `code` is success.
+void check(result code, const char* call);
+
+// Starts the driver. Returns why it cannot use that GPU, or nothing if it can. Throws if it is too
+// old, since kernels do run on such a driver, and a heap in host memory would be no substitute.
+std::string try_to_start(int device);
+// The same, but any failure throws.
+const api& start(int device);
+
+// Such as 90 for sm_90.
+int architecture_of(int device);
 
 }  // namespace lanemalloc::detail::cuda

@@ -8,14 +8,14 @@ namespace lanemalloc::detail::cuda {
 
 binding::binding(const api& cu, int device) : cu_(&cu), device_(device) {
   if (const auto current = current_cuda_context(); current && current->device == device) {
-    cu.check(cu.context_get_current(&context_), "cuCtxGetCurrent");
+    check(cu.context_get_current(&context_), "cuCtxGetCurrent");
     id_ = current->id;
     return;
   }
-  cu.check(cu.primary_context_retain(&context_, device), "cuDevicePrimaryCtxRetain");
+  check(cu.primary_context_retain(&context_, device), "cuDevicePrimaryCtxRetain");
   const result identified = cu.context_get_id(context_, &id_);
   if (identified != success) cu.primary_context_release(device);
-  cu.check(identified, "cuCtxGetId");
+  check(identified, "cuCtxGetId");
   retained_ = true;
 }
 

@@ -35,6 +35,13 @@ class binding {
     int outer_capture_mode_ = capture_mode_relaxed;
   };
 
+  // Calls one of the `api`'s functions in a scope of its own.
+  template <class Function, class... Arguments>
+  result call(Function api::* entry, Arguments... arguments) const {
+    const scope inside(*this);
+    return (cu_->*entry)(arguments...);
+  }
+
  private:
   const api* cu_;
   int device_;

@@ -4,7 +4,7 @@
 
 namespace lanemalloc::detail {
 
-std::optional<cuda_context> current_cuda_context() noexcept {
+std::optional<device_context> current_cuda_context() noexcept {
   const cuda::library& library = cuda::open_library();
   if (!library.usable()) return std::nullopt;
   const cuda::api& cu = library.functions;
@@ -17,7 +17,7 @@ std::optional<cuda_context> current_cuda_context() noexcept {
       cu.context_get_device(&device) != cuda::success) {
     return std::nullopt;
   }
-  return cuda_context{.device = device, .id = id};
+  return device_context{.device = device, .id = id};
 }
 
 }  // namespace lanemalloc::detail

@@ -33,13 +33,13 @@ class cuda_driver final : public driver {
     is_integrated_ = has(cuda::attribute_integrated, device);
     properties_.where.id = device;
     if (virtual_memory_) {
-      cu_.check(cu_.get_granularity(&granule_, &properties_, cuda::granularity_minimum),
-                "cuMemGetAllocationGranularity");
+      cuda::check(cu_.get_granularity(&granule_, &properties_, cuda::granularity_minimum),
+                  "cuMemGetAllocationGranularity");
       granule_ = std::max(granule_, smallest_granule);
       find_peers();
     }
     // Last, because the destructor does not run if this constructor throws.
-    cu_.check(cu_.stream_create(&stream_, cuda::stream_non_blocking), "cuStreamCreate");
+    cuda::check(cu_.stream_create(&stream_, cuda::stream_non_blocking), "cuStreamCreate");
   }
 
   // Errors are ignored: after a kernel's fault, or at exit, there is nothing left to give back.
@@ -90,7 +90,7 @@ class cuda_driver final : public driver {
     const context_scope inside(context_);
     inside.require();
     memory_totals totals;
-    cu_.check(cu_.memory_get_info(&totals.free, &totals.total), "cuMemGetInfo");
+    cuda::check(cu_.memory_get_info(&totals.free, &totals.total), "cuMemGetInfo");
     return totals;
   }
 
@@ -99,10 +99,10 @@ class cuda_driver final : public driver {
     inside.require();
     cuda::address start = 0;
     if (virtual_memory_) {
-      cu_.check(cu_.address_reserve(&start, bytes, granule_, 0, 0), "cuMemAddressReserve");
+      cuda::check(cu_.address_reserve(&start, bytes, granule_, 0, 0), "cuMemAddressReserve");
     } else {
       // cuMemAlloc promises only 256-byte alignment.
-      cu_.check(cu_.memory_allocate(&start, bytes + granule_), "cuMemAlloc");
+      cuda::check(cu_.memory_allocate(&start, bytes + granule_), "cuMemAlloc");
     }
     range_ = start;
     range_bytes_ = bytes;
@@ -118,11 +118,11 @@ class cuda_driver final : public driver {
     // A forked child would otherwise share the pages copy-on-write, and the parent's next store
     // could move them away from the ones that the device sees.
     madvise(host, bytes, MADV_DONTFORK);
-    cu_.check(cu_.host_register(host, bytes, cuda::register_portable | cuda::register_device_map),
-              "cuMemHostRegister");
+    cuda::check(cu_.host_register(host, bytes, cuda::register_portable | cuda::register_device_map),
+                "cuMemHostRegister");
     registered_ = host;
     cuda::address device = 0;
-    cu_.check(cu_.host_get_device_pointer(&device, host, 0), "cuMemHostGetDevicePointer");
+    cuda::check(cu_.host_get_device_pointer(&device, host, 0), "cuMemHostGetDevicePointer");
     return {.host = host, .device = device};
   }
 
@@ -171,15 +171,15 @@ class cuda_driver final : public driver {
   void copy_to_device(device_address to, const void* from, std::size_t bytes) override {
     const context_scope inside(context_);
     inside.require();
-    cu_.check(cu_.copy_to_device(to, from, bytes, stream_), "cuMemcpyHtoDAsync");
-    cu_.check(cu_.stream_synchronize(stream_), "cuStreamSynchronize");
+    cuda::check(cu_.copy_to_device(to, from, bytes, stream_), "cuMemcpyHtoDAsync");
+    cuda::check(cu_.stream_synchronize(stream_), "cuStreamSynchronize");
   }
 
   void copy_from_device(void* to, device_address from, std::size_t bytes) override {
     const context_scope inside(context_);
     inside.require();
-    cu_.check(cu_.copy_from_device(to, from, bytes, stream_), "cuMemcpyDtoHAsync");
-    cu_.check(cu_.stream_synchronize(stream_), "cuStreamSynchronize");
+    cuda::check(cu_.copy_from_device(to, from, bytes, stream_), "cuMemcpyDtoHAsync");
+    cuda::check(cu_.stream_synchronize(stream_), "cuStreamSynchronize");
   }
 
   void prepare(const kernel& code) noexcept override {
@@ -190,10 +190,16 @@ class cuda_driver final : public driver {
     }
   }
 
-  void run_wave(const kernel& code, void* argument) override {
+  void queue_wave(const kernel& code, void* argument) override {
     const context_scope inside(context_);
     inside.require();
-    kernel_.run_wave(code, argument);
+    kernel_.queue_wave(code, argument);
+  }
+
+  void wait_for_wave() override {
+    const context_scope inside(context_);
+    inside.require();
+    kernel_.wait_for_wave();
   }
 
   void queue_grid(const kernel& code, void* argument, void* stream) override {
@@ -214,19 +220,23 @@ class cuda_driver final : public driver {
     return kernel_.is_capturing(static_cast<cuda::stream>(stream));
   }
 
-  // Querying the default stream would spoil the capture of a stream that it waits for. Asking
-  // whether it is being captured then fails, and spoils nothing.
+  // Using the default stream would spoil the capture of a stream that it waits for. Asking whether
+  // it is being captured then fails, and spoils nothing. A capture may start at any time, so the
+  // stream is used once, and an event is polled.
   void wait_for_default_stream(std::chrono::seconds patience) override {
     const context_scope inside(context_);
     inside.require();
+    cuda::event reached = nullptr;
+    cuda::check(cu_.event_create(&reached, cuda::event_without_timing), "cuEventCreate");
     constexpr std::chrono::milliseconds step{1};
-    int capture = cuda::capture_status_none;
-    for (auto left = patience / step;
-         left > 0 && cu_.stream_is_capturing(nullptr, &capture) == cuda::success &&
-         cu_.stream_query(nullptr) == cuda::error_not_ready;
-         --left) {
-      std::this_thread::sleep_for(step);
+    if (int capture = 0; cu_.stream_is_capturing(nullptr, &capture) == cuda::success &&
+                         cu_.event_record(reached, nullptr) == cuda::success) {
+      for (auto left = patience / step;
+           left > 0 && cu_.event_query(reached) == cuda::error_not_ready; --left) {
+        std::this_thread::sleep_for(step);
+      }
     }
+    cu_.event_destroy(reached);
   }
 
   void wait_for_device() noexcept override {
@@ -237,7 +247,7 @@ class cuda_driver final : public driver {
  private:
   [[nodiscard]] bool has(int attribute, int device) const {
     int value = 0;
-    cu_.check(cu_.device_get_attribute(&value, attribute, device), "cuDeviceGetAttribute");
+    cuda::check(cu_.device_get_attribute(&value, attribute, device), "cuDeviceGetAttribute");
     return value != 0;
   }
 
@@ -245,11 +255,11 @@ class cuda_driver final : public driver {
   // enabled it. So every device that could is given access.
   void find_peers() {
     int count = 0;
-    cu_.check(cu_.device_get_count(&count), "cuDeviceGetCount");
+    cuda::check(cu_.device_get_count(&count), "cuDeviceGetCount");
     for (int other = 0; other < count; ++other) {
       if (other == device_) continue;
       int is_peer = 0;
-      cu_.check(cu_.device_can_access_peer(&is_peer, other, device_), "cuDeviceCanAccessPeer");
+      cuda::check(cu_.device_can_access_peer(&is_peer, other, device_), "cuDeviceCanAccessPeer");
       if (is_peer != 0) peers_.push_back({.where = {.id = other}});
     }
   }
@@ -261,7 +271,7 @@ class cuda_driver final : public driver {
   [[nodiscard]] map_status status_of(cuda::result code, const char* call) const noexcept {
     if (code == cuda::success) return {};
     return {.call = call,
-            .error = cu_.error_name(code),
+            .error = cuda::error_name(code),
             // A hint to grow can still be in the mailbox when exit shuts the driver down.
             .exhausted = code == cuda::error_out_of_memory || code == cuda::error_deinitialized};
   }
@@ -289,28 +299,11 @@ class cuda_driver final : public driver {
 }  // namespace
 
 std::unique_ptr<driver> open_cuda_driver(int device) {
-  const auto no_gpu = [device](const std::string& reason) -> std::unique_ptr<driver> {
-    if (device == default_device) return nullptr;
-    throw error("lanemalloc: cannot use GPU " + std::to_string(device) + ": " + reason);
-  };
-
-  const cuda::library& library = cuda::open_library();
-  if (!library.installed) return no_gpu("no NVIDIA driver (libcuda.so.1) is installed");
-  // Kernels do run on such a driver, so a heap in host memory would be no substitute.
-  if (library.missing_symbol != nullptr) {
-    throw error(std::string("lanemalloc: the NVIDIA driver has no ") + library.missing_symbol +
-                "; one for CUDA 12.0 or later is needed");
+  if (device == default_device) {
+    if (!cuda::try_to_start(0).empty()) return nullptr;
+    device = current_cuda_context().value_or(device_context{}).device;
   }
-  const cuda::api& cu = library.functions;
-  if (const cuda::result started = cu.init(0); started != cuda::success) {
-    return no_gpu(std::string("cuInit failed with ") + cu.error_name(started));
-  }
-  int count = 0;
-  cu.check(cu.device_get_count(&count), "cuDeviceGetCount");
-  if (count == 0 || device >= count) return no_gpu("the driver lists " + std::to_string(count));
-
-  if (device == default_device) device = current_cuda_context().value_or(cuda_context{}).device;
-  return std::make_unique<cuda_driver>(cu, device);
+  return std::make_unique<cuda_driver>(cuda::start(device), device);
 }
 
 }  // namespace lanemalloc::detail

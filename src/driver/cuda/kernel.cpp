@@ -28,7 +28,7 @@ struct module_registry {
 module_registry& modules() { return immortal<module_registry>(); }
 
 std::shared_ptr<const module_handle> share_module(const api& cu, const kernel& code) {
-  const std::optional<cuda_context> current = current_cuda_context();
+  const std::optional<device_context> current = current_cuda_context();
   std::unique_lock lock(modules().mutex);
   if (auto shared = current ? modules().by_context[current->id].lock() : nullptr) return shared;
   lock.unlock();
@@ -38,7 +38,7 @@ std::shared_ptr<const module_handle> share_module(const api& cu, const kernel& c
   if (status != success && code.image.empty()) {
     throw error("lanemalloc: this call runs a kernel, and the library was built without nvcc");
   }
-  cu.check(status, "cuModuleLoadData");
+  check(status, "cuModuleLoadData");
   lock.lock();
   if (current) modules().by_context[current->id] = loaded;
   return loaded;
@@ -49,49 +49,58 @@ std::shared_ptr<const module_handle> share_module(const api& cu, const kernel& c
 void kernel_runner::prepare(const kernel& code) {
   if (module_ == nullptr) module_ = share_module(*cu_, code);
   if (function_ == nullptr) {
-    cu_->check(cu_->module_get_function(&function_, *module_, code.name), "cuModuleGetFunction");
+    check(cu_->module_get_function(&function_, *module_, code.name), "cuModuleGetFunction");
   }
   // A warp on this stream gets the next room that a running kernel leaves.
   if (stream_ == nullptr) {
-    cu_->check(cu_->stream_create_with_priority(&stream_, stream_non_blocking, highest_priority),
-               "cuStreamCreateWithPriority");
+    check(cu_->stream_create_with_priority(&stream_, stream_non_blocking, highest_priority),
+          "cuStreamCreateWithPriority");
   }
   if (queued_ == nullptr) {
-    cu_->check(cu_->event_create(&queued_, event_without_timing), "cuEventCreate");
+    check(cu_->event_create(&queued_, event_without_timing), "cuEventCreate");
   }
 }
 
-void kernel_runner::run_wave(const kernel& code, void* argument) {
+void kernel_runner::queue_wave(const kernel& code, void* argument) {
   prepare(code);
   launch(1, warp_size, argument, stream_);
-  cu_->check(cu_->stream_synchronize(stream_), "cuStreamSynchronize");
+  has_wave_ = true;
+}
+
+void kernel_runner::wait_for_wave() {
+  check(cu_->stream_synchronize(stream_), "cuStreamSynchronize");
+  has_wave_ = false;
 }
 
 void kernel_runner::queue_grid(const kernel& code, void* argument, stream on) {
   prepare(code);
   const bool is_captured = is_capturing(on);
+  if (has_wave_ && !is_captured) {
+    check(cu_->event_record(queued_, stream_), "cuEventRecord");
+    check(cu_->stream_wait_event(on, queued_, 0), "cuStreamWaitEvent");
+  }
   launch(grid_blocks, grid_block_threads, argument, on);
   // Waiting for a captured launch would draw the private stream into the capture.
   if (is_captured) return;
-  cu_->check(cu_->event_record(queued_, on), "cuEventRecord");
-  cu_->check(cu_->stream_wait_event(stream_, queued_, 0), "cuStreamWaitEvent");
+  check(cu_->event_record(queued_, on), "cuEventRecord");
+  check(cu_->stream_wait_event(stream_, queued_, 0), "cuStreamWaitEvent");
 }
 
 // An event that was never recorded holds nothing up, and a graph cannot wait for one from outside.
 void kernel_runner::follow_grid(stream later) const {
   if (queued_ == nullptr || is_capturing(later)) return;
-  cu_->check(cu_->stream_wait_event(later, queued_, 0), "cuStreamWaitEvent");
+  check(cu_->stream_wait_event(later, queued_, 0), "cuStreamWaitEvent");
 }
 
 bool kernel_runner::is_capturing(stream on) const {
   int capture = capture_status_none;
-  cu_->check(cu_->stream_is_capturing(on, &capture), "cuStreamIsCapturing");
+  check(cu_->stream_is_capturing(on, &capture), "cuStreamIsCapturing");
   return capture != capture_status_none;
 }
 
 void kernel_runner::launch(unsigned blocks, unsigned threads, void* argument, stream on) const {
-  cu_->check(cu_->launch(function_, blocks, 1, 1, threads, 1, 1, 0, on, &argument, nullptr),
-             "cuLaunchKernel");
+  check(cu_->launch(function_, blocks, 1, 1, threads, 1, 1, 0, on, &argument, nullptr),
+        "cuLaunchKernel");
 }
 
 void kernel_runner::dispose() noexcept {

@@ -1,6 +1,7 @@
 // Runs the library's own kernel in a CUDA context.
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "driver/cuda/api.hpp"
@@ -16,7 +17,9 @@ class kernel_runner {
 
   // Makes whatever is still missing.
   void prepare(const kernel& code);
-  void run_wave(const kernel& code, void* argument);
+  void queue_wave(const kernel& code, void* argument);
+  // The one member that may run beside the others.
+  void wait_for_wave();
   void queue_grid(const kernel& code, void* argument, stream on);
   void follow_grid(stream later) const;
   [[nodiscard]] bool is_capturing(stream on) const;
@@ -30,6 +33,7 @@ class kernel_runner {
   function function_ = nullptr;
   stream stream_ = nullptr;
   event queued_ = nullptr;
+  std::atomic<bool> has_wave_{false};
 };
 
 }  // namespace lanemalloc::detail::cuda

@@ -1,9 +1,8 @@
-// Programs on an NVIDIA GPU.
+// Programs on an NVIDIA GPU. They use the default stream, for which no stream of the heap's waits.
 #include "driver/launcher.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <lanemalloc/heap.hpp>
 #include <string>
 
@@ -13,107 +12,110 @@
 namespace lanemalloc::detail {
 namespace {
 
-constexpr int first_gpu = 0;
+using cuda::api;
 
-// Such as 90.
-int architecture_number(const cuda::api& cu) {
-  const auto attribute = [&](int which) {
-    int value = 0;
-    cu.check(cu.device_get_attribute(&value, which, first_gpu), "cuDeviceGetAttribute");
-    return value;
-  };
-  return (10 * attribute(cuda::attribute_architecture_major)) +
-         attribute(cuda::attribute_architecture_minor);
-}
-
-// PTX runs on later GPUs too, but with the suffix `a` on no other, and with `f` only in its family.
-void require_fit(const std::string& architecture, int present) {
-  const long wanted =
-      architecture.starts_with("sm_") ? std::strtol(&architecture[3], nullptr, 10) : 0;
-  if (wanted != 0 && wanted <= present && (!architecture.ends_with('a') || wanted == present) &&
-      (!architecture.ends_with('f') || wanted / 10 == present / 10)) {
-    return;
-  }
-  const std::string name = "sm_" + std::to_string(present);
-  throw error("lanemalloc: the image is for " + architecture + ", but the GPU is " + name +
-              "; build it with --arch " + name);
-}
-
-class cuda_launcher final : public launcher {
+class cuda_code final : public loaded_code {
  public:
-  cuda_launcher(const program_code& code, std::size_t stack_bytes)
-      : driver_(open_cuda_driver(first_gpu)),
-        cu_(cuda::open_library().functions),
-        context_(cu_, first_gpu),
-        inside_(context_) {
-    require_fit(code.architecture, architecture_number(cu_));
-    inside_.require();
-    if (const cuda::result set = cu_.context_set_limit(cuda::limit_stack_size, stack_bytes);
-        set != cuda::success) {
-      throw error("lanemalloc: the GPU cannot give each thread a stack of " +
-                  std::to_string(stack_bytes) + " bytes (" + cu_.error_name(set) +
-                  "); try a smaller --stack");
+  // The machine code may be for an earlier GPU, or from a toolkit that is newer than the driver.
+  cuda_code(const cuda::binding& context, const program_code& code) : context_(&context) {
+    cuda::result loaded = cuda::error_not_found;
+    if (!code.native.empty())
+      loaded = context.call(&api::module_load, &module_, code.native.data());
+    std::array<char, 400> log{};
+    if (loaded != cuda::success && !code.portable.empty()) {
+      std::array options{cuda::jit_max_registers, cuda::jit_error_log, cuda::jit_error_log_bytes};
+      std::array<void*, 3> values{reinterpret_cast<void*>(std::size_t{program_registers}),
+                                  log.data(), reinterpret_cast<void*>(log.size() - 1)};
+      loaded = context.call(&api::module_load_with, &module_, code.portable.c_str(), options.size(),
+                            options.data(), values.data());
     }
-    load(code);
+    if (loaded == cuda::success) return;
+    std::ranges::replace(log, '\n', '\0');
+    throw error(std::string("lanemalloc: the driver cannot load the kernels (") +
+                cuda::error_name(loaded) + (log[0] == '\0' ? "" : ": ") + log.data() +
+                "); lanemalloc info gives this GPU's --arch");
   }
 
-  ~cuda_launcher() override { cu_.module_unload(module_); }
+  // This fails if the process is exiting and CUDA has gone first.
+  ~cuda_code() override { context_->call(&api::module_unload, module_); }
 
-  [[nodiscard]] int device() const noexcept override { return first_gpu; }
-
-  // On the default stream, for which no driver's stream waits.
-  void start(const char* entry, const grid_shape& grid, device_address data,
-             unsigned step) override {
-    cuda::function kernel = nullptr;
-    cu_.check(cu_.module_get_function(&kernel, module_, entry), "cuModuleGetFunction");
-    std::array<void*, 2> arguments{&data, &step};
-    cu_.check(cu_.launch(kernel, grid.blocks[0], grid.blocks[1], grid.blocks[2], grid.threads[0],
-                         grid.threads[1], grid.threads[2], 0, nullptr, arguments.data(), nullptr),
-              "cuLaunchKernel");
+  std::optional<device_address> find_variable(const char* name) override {
+    cuda::address address = 0;
+    const cuda::result found =
+        context_->call(&api::module_get_global, &address, nullptr, module_, name);
+    if (found == cuda::error_not_found) return std::nullopt;
+    cuda::check(found, "cuModuleGetGlobal");
+    return address;
   }
 
-  launch_state poll() override {
-    const cuda::result state = cu_.stream_query(nullptr);
-    if (state == cuda::success || state == cuda::error_not_ready) {
-      return {.is_running = state != cuda::success, .fault = {}};
+  void launch(const std::string& kernel, const grid_shape& grid, unsigned shared_bytes,
+              void** arguments) override {
+    cuda::function function = nullptr;
+    cuda::check(context_->call(&api::module_get_function, &function, module_, kernel.c_str()),
+                "cuModuleGetFunction");
+    // A kernel gets more than 48 KiB only by asking.
+    if (constexpr int most_dynamic_shared_bytes = 8; shared_bytes > 48 << 10) {
+      const cuda::binding::scope inside(*context_);
+      cuda::check(cuda::call_by_name("cuFuncSetAttribute", function, most_dynamic_shared_bytes,
+                                     static_cast<int>(shared_bytes)),
+                  "cuFuncSetAttribute");
     }
-    return {.is_running = false, .fault = cu_.error_name(state)};
+    const auto [x, y, z] = grid.blocks;
+    cuda::check(context_->call(&api::launch, function, x, y, z, grid.threads[0], grid.threads[1],
+                               grid.threads[2], shared_bytes, nullptr, arguments, nullptr),
+                ("launching " + kernel).c_str());
   }
 
  private:
-  // The machine code may be for an earlier GPU, or from a toolkit that is newer than the driver.
-  void load(const program_code& code) {
-    if (!code.native.empty() && cu_.module_load(&module_, code.native.data()) == cuda::success) {
-      return;
-    }
-    std::array<char, 400> log{};
-    std::array options{cuda::jit_max_registers, cuda::jit_error_log, cuda::jit_error_log_bytes};
-    std::array<void*, 3> values{reinterpret_cast<void*>(std::size_t{program_registers}), log.data(),
-                                reinterpret_cast<void*>(log.size() - 1)};
-    const cuda::result loaded = cu_.module_load_with(&module_, code.portable.c_str(),
-                                                     options.size(), options.data(), values.data());
-    if (loaded == cuda::success) return;
-    std::ranges::replace(log, '\n', '\0');
-    throw error(std::string("lanemalloc: the driver cannot load the image: ") +
-                cu_.error_name(loaded) + (log[0] == '\0' ? "" : ": ") + log.data());
+  const cuda::binding* context_;
+  cuda::module_handle module_ = nullptr;
+};
+
+class cuda_launcher final : public launcher {
+ public:
+  explicit cuda_launcher(int device) : device_(device), context_(cuda::start(device), device) {
+    first_thread_.require();
   }
 
-  std::unique_ptr<driver> driver_;  // only to start CUDA, or say why not
-  const cuda::api& cu_;
+  [[nodiscard]] int device() const noexcept override { return device_; }
+
+  void set_stack(std::size_t bytes) override {
+    const cuda::result set = context_.call(&api::context_set_limit, cuda::limit_stack_size, bytes);
+    if (set == cuda::success) return;
+    throw error("lanemalloc: the GPU cannot give each thread a stack of " + std::to_string(bytes) +
+                " bytes (" + cuda::error_name(set) + "); try a smaller --stack");
+  }
+
+  std::unique_ptr<loaded_code> load(const program_code& code) override {
+    return std::make_unique<cuda_code>(context_, code);
+  }
+
+  launch_state poll() override {
+    const cuda::result state = context_.call(&api::stream_query, nullptr);
+    const bool is_running = state == cuda::error_not_ready;
+    return {.is_running = is_running, .fault = is_running ? "" : fault_of(state)};
+  }
+
+  std::string finish() override {
+    return fault_of(context_.call(&api::stream_synchronize, nullptr));
+  }
+
+ private:
+  static const char* fault_of(cuda::result state) {
+    const bool is_sound = state == cuda::success || state == cuda::error_deinitialized;
+    return is_sound ? "" : cuda::error_name(state);
+  }
+
+  int device_;
   cuda::binding context_;
-  cuda::binding::scope inside_;  // throughout, since a fault could keep the thread from entering
-  cuda::module_handle module_ = nullptr;
+  // A fault keeps threads from entering the context. One that is inside learns what the fault was.
+  cuda::binding::scope first_thread_{context_};
 };
 
 }  // namespace
 
-std::unique_ptr<launcher> open_cuda_launcher(const program_code& code, std::size_t stack_bytes) {
-  return std::make_unique<cuda_launcher>(code, stack_bytes);
-}
-
-std::string cuda_architecture() {
-  const std::unique_ptr<driver> started = open_cuda_driver(first_gpu);
-  return "sm_" + std::to_string(architecture_number(cuda::open_library().functions));
+std::unique_ptr<launcher> open_cuda_launcher(int device) {
+  return std::make_unique<cuda_launcher>(device);
 }
 
 }  // namespace lanemalloc::detail

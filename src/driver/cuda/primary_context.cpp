@@ -6,10 +6,10 @@ primary_context::primary_context(int device)
     : cu_(cuda::open_library().functions), device_(device) {
   cuda::context context = nullptr;
   // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): an initialised driver has been loaded
-  cu_.check(cu_.primary_context_retain(&context, device), "cuDevicePrimaryCtxRetain");
+  cuda::check(cu_.primary_context_retain(&context, device), "cuDevicePrimaryCtxRetain");
   try {
-    cu_.check(cu_.context_get_id(context, &id_), "cuCtxGetId");
-    cu_.check(cu_.context_push(context), "cuCtxPushCurrent");
+    cuda::check(cu_.context_get_id(context, &id_), "cuCtxGetId");
+    cuda::check(cu_.context_push(context), "cuCtxPushCurrent");
   } catch (...) {
     cu_.primary_context_release(device);
     throw;
@@ -24,7 +24,7 @@ primary_context::~primary_context() {
 
 void primary_context::keep_alive() const {
   cuda::context context = nullptr;
-  cu_.check(cu_.primary_context_retain(&context, device_), "cuDevicePrimaryCtxRetain");
+  cuda::check(cu_.primary_context_retain(&context, device_), "cuDevicePrimaryCtxRetain");
 }
 
 }  // namespace lanemalloc::detail

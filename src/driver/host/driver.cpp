@@ -76,7 +76,7 @@ class host_driver final : public driver {
   }
 
   void prepare(const kernel& /*code*/) noexcept override {}
-  void run_wave(const kernel& code, void* argument) override { code.on_host(argument); }
+  void queue_wave(const kernel& code, void* argument) override { code.on_host(argument); }
   void queue_grid(const kernel& code, void* argument, void* /*stream*/) override {
     code.on_host(argument);
   }

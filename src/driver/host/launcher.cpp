@@ -10,6 +10,7 @@
 #include <atomic>
 #include <barrier>
 #include <cerrno>
+#include <chrono>
 #include <csetjmp>
 #include <csignal>
 #include <cstring>
@@ -118,12 +119,43 @@ void* open_code(const std::string& code) {
   return dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
-class host_launcher final : public launcher {
+class host_code final : public loaded_code {
  public:
-  explicit host_launcher(const std::string& code) : library_(open_code(code)) {
+  host_code(const std::string& code, std::atomic<bool>& is_running)
+      : library_(open_code(code)), is_running_(&is_running) {
     if (library_ == nullptr) {
       throw error(std::string("lanemalloc: cannot load the image: ") + dlerror());
     }
+  }
+
+  std::optional<device_address> find_variable(const char* name) override {
+    const auto variable = reinterpret_cast<device_address>(dlsym(library_, name));
+    return variable == 0 ? std::nullopt : std::optional(variable);
+  }
+
+  void launch(const std::string& kernel, const grid_shape& grid, unsigned /*shared_bytes*/,
+              void** arguments) override {
+    const entry_call entry{reinterpret_cast<entry_point>(dlsym(library_, kernel.c_str())),
+                           *static_cast<device_address*>(arguments[0]),
+                           *static_cast<unsigned*>(arguments[1])};
+    if (entry.function == nullptr) throw error("lanemalloc: the image has no " + kernel);
+    is_running_->store(true, std::memory_order_relaxed);
+    launch_ = std::jthread([=, this] {
+      run_grid(entry, grid);
+      // Pairs with the acquire in poll().
+      is_running_->store(false, std::memory_order_release);
+    });
+  }
+
+ private:
+  void* library_;
+  std::atomic<bool>* is_running_;
+  std::jthread launch_;
+};
+
+class host_launcher final : public launcher {
+ public:
+  host_launcher() {
     struct sigaction action{};
     action.sa_handler = on_fault;
     action.sa_flags = SA_ONSTACK;
@@ -133,17 +165,10 @@ class host_launcher final : public launcher {
   }
 
   [[nodiscard]] int device() const noexcept override { return host_device; }
+  void set_stack(std::size_t /*bytes*/) override {}
 
-  void start(const char* entry, const grid_shape& grid, device_address data,
-             unsigned step) override {
-    const auto function = reinterpret_cast<entry_point>(dlsym(library_, entry));
-    if (function == nullptr) throw error(std::string("lanemalloc: the image has no ") + entry);
-    is_running_.store(true, std::memory_order_relaxed);
-    launch_ = std::jthread([=, this] {
-      run_grid({function, data, step}, grid);
-      // Pairs with the acquire in poll().
-      is_running_.store(false, std::memory_order_release);
-    });
+  std::unique_ptr<loaded_code> load(const program_code& code) override {
+    return std::make_unique<host_code>(code.native, is_running_);
   }
 
   launch_state poll() override {
@@ -154,16 +179,18 @@ class host_launcher final : public launcher {
             .fault = cause == no_thread ? "no more threads could be started" : strsignal(cause)};
   }
 
+  // After a fault the threads may never end, so they cannot be joined.
+  std::string finish() override {
+    while (poll().is_running) std::this_thread::sleep_for(std::chrono::microseconds(200));
+    return poll().fault;
+  }
+
  private:
-  void* library_;
   std::atomic<bool> is_running_ = false;
-  std::jthread launch_;
 };
 
 }  // namespace
 
-std::unique_ptr<launcher> open_host_launcher(const program_code& code) {
-  return std::make_unique<host_launcher>(code.native);
-}
+std::unique_ptr<launcher> open_host_launcher() { return std::make_unique<host_launcher>(); }
 
 }  // namespace lanemalloc::detail

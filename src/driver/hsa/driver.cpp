@@ -124,7 +124,7 @@ class hsa_driver final : public driver {
   // Loading waits for no kernel here, and hardware queues are few, so both are left until needed.
   void prepare(const kernel& /*code*/) noexcept override {}
 
-  void run_wave(const kernel& code, void* argument) override { run(code, one_wave, argument); }
+  void queue_wave(const kernel& code, void* argument) override { run(code, one_wave, argument); }
 
   // No packet can be put in HIP's stream from outside, so the host's waits keep the order.
   void queue_grid(const kernel& code, void* argument, void* stream) override {

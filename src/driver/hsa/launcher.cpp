@@ -1,7 +1,7 @@
 // Programs on an AMD GPU.
 #include "driver/launcher.hpp"
 
-#include <array>
+#include <lanemalloc/heap.hpp>
 
 #include "driver/hsa/gpu.hpp"
 #include "driver/hsa/module.hpp"
@@ -10,49 +10,65 @@
 namespace lanemalloc::detail {
 namespace {
 
-// A desktop often has a small integrated GPU beside the one that the image is for.
-hsa::gpu first_gpu_for(const std::string& architecture) {
-  for (const hsa::gpu& each : hsa::survey().gpus) {
-    if (each.architecture == architecture) return hsa::open_gpu(each.device);
-  }
-  return hsa::open_gpu(first_amd_device);
-}
-
-class hsa_launcher final : public launcher {
+class hsa_code final : public loaded_code {
  public:
-  hsa_launcher(const program_code& code, std::size_t stack_bytes)
-      : gpu_(first_gpu_for(code.architecture)),
-        module_(gpu_, code.native),
-        queue_(gpu_),
-        stack_bytes_(stack_bytes) {
-    hsa::survive_memory_faults();
+  hsa_code(const hsa::gpu& gpu, hsa::queue& queue, std::string_view elf, std::size_t stack_bytes)
+      : queue_(&queue), module_(gpu, elf), stack_bytes_(stack_bytes) {}
+
+  std::optional<device_address> find_variable(const char* name) override {
+    return module_.find_global(name);
   }
 
-  [[nodiscard]] int device() const noexcept override { return gpu_.device; }
+  void launch(const std::string& kernel, const grid_shape& grid, unsigned shared_bytes,
+              void** arguments) override {
+    queue_->launch(module_.find_kernel(kernel), grid, arguments, {shared_bytes, stack_bytes_});
+  }
 
   void start(const char* entry, const grid_shape& grid, device_address data,
              unsigned step) override {
-    const hsa::loaded_kernel kernel = module_.find_kernel(entry);
-    const std::array<void*, 2> arguments{&data, &step};
-    hsa::require_parameters(*kernel.description, {sizeof data, sizeof step});
-    queue_.launch(kernel, grid, arguments.data(), {.stack_bytes = stack_bytes_});
+    hsa::require_parameters(*module_.find_kernel(entry).description, {sizeof data, sizeof step});
+    loaded_code::start(entry, grid, data, step);
+  }
+
+ private:
+  hsa::queue* queue_;
+  hsa::loaded_module module_;
+  std::size_t stack_bytes_;
+};
+
+class hsa_launcher final : public launcher {
+ public:
+  // The caller reports a fault, and ends the process with a status of its own.
+  explicit hsa_launcher(int device) : gpu_(hsa::open_gpu(device)) { hsa::survive_memory_faults(); }
+
+  [[nodiscard]] int device() const noexcept override { return gpu_.device; }
+  void set_stack(std::size_t bytes) override { stack_bytes_ = bytes; }
+
+  std::unique_ptr<loaded_code> load(const program_code& code) override {
+    return std::make_unique<hsa_code>(gpu_, queue_, code.native, stack_bytes_);
   }
 
   launch_state poll() override { return queue_.poll(); }
 
+  std::string finish() override {
+    try {
+      queue_.wait();
+      return {};
+    } catch (const error&) {
+      return queue_.poll().fault;
+    }
+  }
+
  private:
   hsa::gpu gpu_;
-  hsa::loaded_module module_;
-  hsa::queue queue_;
-  std::size_t stack_bytes_;
+  hsa::queue queue_{gpu_};
+  std::size_t stack_bytes_ = hsa::launch_memory().stack_bytes;
 };
 
 }  // namespace
 
-std::unique_ptr<launcher> open_hsa_launcher(const program_code& code, std::size_t stack_bytes) {
-  return std::make_unique<hsa_launcher>(code, stack_bytes);
+std::unique_ptr<launcher> open_hsa_launcher(int device) {
+  return std::make_unique<hsa_launcher>(device);
 }
-
-std::string hsa_architecture() { return hsa::open_gpu(first_amd_device).architecture; }
 
 }  // namespace lanemalloc::detail

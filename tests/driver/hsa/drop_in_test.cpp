@@ -17,7 +17,7 @@ namespace {
 
 // As in override/unit.hpp.
 void* unit_handle;
-const detail::slot unit_slot(static_cast<const void*>(&unit_handle), detail::layout_version);
+const detail::slot unit_slot(static_cast<const void*>(&unit_handle), LANEMALLOC_ABI_VERSION);
 
 class hip_drop_in : public fake_hsa_test {
  protected:

@@ -166,7 +166,7 @@ TEST_F(hsa_launch, a_bad_access_is_left_to_the_runtime_unless_the_program_takes_
 TEST_F(hsa_launch, refuses_an_image_that_does_not_fit) {
   const auto refusal = [](std::string architecture, std::string code) {
     return error_from([&] {
-      detail::open_launcher({architecture, code, {}}, 1024)->start("numbered", {}, 0, 0);
+      detail::loaded_program({architecture, code, {}}, 1024).code->start("numbered", {}, 0, 0);
     });
   };
   EXPECT_THAT(refusal("gfx942", sample_code()), HasSubstr("does not have the parameters"));
@@ -179,7 +179,8 @@ TEST_F(hsa_launch, refuses_an_image_that_does_not_fit) {
 
 TEST_F(hsa_launch, a_program_goes_to_the_gpu_that_it_is_for) {
   power_on({.gpus = {{"gfx1036", 1}, {"gfx942", 2}}});
-  EXPECT_EQ(detail::open_launcher({"gfx942", sample_code(), {}}, 1024)->device(), amd_device(1));
+  EXPECT_EQ(detail::loaded_program({"gfx942", sample_code(), {}}, 1024).device->device(),
+            amd_device(1));
 }
 
 }  // namespace

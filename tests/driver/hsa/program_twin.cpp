@@ -7,7 +7,6 @@
 #include <cstring>
 #include <fstream>
 #include <iterator>
-#include <memory>
 
 #include "driver/hsa/double/fake_hsa.hpp"
 #include "driver/launcher.hpp"
@@ -21,10 +20,10 @@ struct entry_arguments {
   unsigned step;
 };
 
-std::unique_ptr<launcher> open_twin(const std::string& image) {
+program_code read_twin(const std::string& image) {
   std::ifstream file(image.substr(0, image.rfind('.')) + ".host", std::ios::binary);
   const std::string bytes(std::istreambuf_iterator<char>(file), {});
-  return open_host_launcher({"host", bytes.substr(bytes.find("\177ELF")), {}});
+  return {"host", bytes.substr(bytes.find("\177ELF")), {}};
 }
 
 hsa_status_t play_program(const hsa_kernel_dispatch_packet_t& packet) {
@@ -34,16 +33,16 @@ hsa_status_t play_program(const hsa_kernel_dispatch_packet_t& packet) {
     return fake_hsa::fault_at(reinterpret_cast<std::uint64_t>(given.start));
   }
   // Never destroyed, since its threads may outlive a call of exit.
-  static launcher* const twin = open_twin(given.start->arguments[0]).release();
+  static auto* const twin = new loaded_program(read_twin(given.start->arguments[0]), 0);
   const std::array<unsigned, 3> threads{packet.workgroup_size_x, packet.workgroup_size_y,
                                         packet.workgroup_size_z};
   const std::array<unsigned, 3> blocks{packet.grid_size_x / threads[0],
                                        packet.grid_size_y / threads[1],
                                        packet.grid_size_z / threads[2]};
-  twin->start(standalone::entry_name, {blocks, threads},
-              reinterpret_cast<device_address>(given.start), given.step);
-  while (twin->poll().is_running) usleep(200);
-  return twin->poll().fault.empty() ? HSA_STATUS_SUCCESS : fake_hsa::fault_at(0x1000);
+  twin->code->start(standalone::entry_name, {blocks, threads},
+                    reinterpret_cast<device_address>(given.start), given.step);
+  while (twin->device->poll().is_running) usleep(200);
+  return twin->device->poll().fault.empty() ? HSA_STATUS_SUCCESS : fake_hsa::fault_at(0x1000);
 }
 
 [[gnu::constructor]] void install() {

@@ -1,5 +1,3 @@
-#include "preload/cache.hpp"
-
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,6 +6,7 @@
 #include <fstream>
 #include <vector>
 
+#include "common/disk_cache.hpp"
 #include "support/shell.hpp"
 
 namespace lanemalloc::detail {
@@ -23,7 +22,7 @@ class cache : public testing::Test {
   [[nodiscard]] fs::path root() const { return scratch_.path() / "not/yet/there"; }
 
   [[nodiscard]] std::vector<fs::path> files() const {
-    return {fs::directory_iterator(root() / "relink-v1"), fs::directory_iterator()};
+    return {fs::directory_iterator(root() / "part"), fs::directory_iterator()};
   }
 
  private:
@@ -36,16 +35,16 @@ TEST(digest, tells_apart_where_the_parts_divide) {
 }
 
 TEST_F(cache, keeps_entries_and_sets_for_later) {
-  disk_cache(root()).store(key(1), "one");
-  disk_cache(root()).add_member(key(1), key(5));
-  disk_cache(root()).add_member(key(1), key(6));
-  EXPECT_THAT(disk_cache(root()).find(key(1)), Optional(std::string("one")));
-  EXPECT_EQ(disk_cache(root()).find(key(2)), std::nullopt);
-  EXPECT_EQ(disk_cache(root()).members(key(1)), std::set({key(5), key(6)}));
+  disk_cache(root(), "part").store(key(1), "one");
+  disk_cache(root(), "part").add_member(key(1), key(5));
+  disk_cache(root(), "part").add_member(key(1), key(6));
+  EXPECT_THAT(disk_cache(root(), "part").find(key(1)), Optional(std::string("one")));
+  EXPECT_EQ(disk_cache(root(), "part").find(key(2)), std::nullopt);
+  EXPECT_EQ(disk_cache(root(), "part").members(key(1)), std::set({key(5), key(6)}));
 }
 
 TEST_F(cache, takes_a_damaged_entry_for_a_miss) {
-  disk_cache disk(root());
+  disk_cache disk(root(), "part");
   disk.store(key(1), "contents");
   const fs::path entry = files().at(0);
   const std::string good = test::file_contents(entry);
@@ -60,7 +59,7 @@ TEST_F(cache, takes_a_damaged_entry_for_a_miss) {
 }
 
 TEST_F(cache, starts_a_torn_set_again) {
-  disk_cache disk(root());
+  disk_cache disk(root(), "part");
   disk.add_member(key(1), key(5));
   std::ofstream(files().at(0), std::ios::app) << "torn";
   EXPECT_EQ(disk.members(key(1)), std::set{key(5)});
@@ -69,18 +68,18 @@ TEST_F(cache, starts_a_torn_set_again) {
 }
 
 TEST_F(cache, ignores_another_users_entry) {
-  disk_cache disk(root());
+  disk_cache disk(root(), "part");
   disk.store(key(1), "contents");
   if (chown(files().at(0).c_str(), geteuid() + 1, getegid()) != 0) GTEST_SKIP() << "not root";
   EXPECT_EQ(disk.find(key(1)), std::nullopt);
 }
 
 TEST_F(cache, drops_what_was_used_longest_ago_and_nothing_foreign) {
-  disk_cache disk(root(), 2500);
+  disk_cache disk(root(), "part", 2500);
   const std::string contents(1000, 'x');
   disk.store(key(1), contents);
   disk.store(key(2), contents);
-  std::ofstream(root() / "relink-v1/notes.txt") << contents;
+  std::ofstream(root() / "part/notes.txt") << contents;
   for (const fs::path& each : files()) {
     fs::last_write_time(each, fs::last_write_time(each) - std::chrono::hours(1));
   }
@@ -88,11 +87,11 @@ TEST_F(cache, drops_what_was_used_longest_ago_and_nothing_foreign) {
   disk.store(key(3), contents);
   EXPECT_TRUE(disk.find(key(1)) && disk.find(key(3)));
   EXPECT_FALSE(disk.find(key(2)));
-  EXPECT_TRUE(fs::exists(root() / "relink-v1/notes.txt"));
+  EXPECT_TRUE(fs::exists(root() / "part/notes.txt"));
 }
 
 TEST_F(cache, says_once_that_it_cannot_write) {
-  disk_cache disk("/dev/null/cache");
+  disk_cache disk("/dev/null/cache", "part");
   testing::internal::CaptureStderr();
   disk.store(key(1), "one");
   disk.add_member(key(1), key(2));
@@ -107,7 +106,7 @@ TEST_F(cache, processes_that_race_always_find_a_whole_entry) {
   const std::string contents(200000, 'x');
   for (unsigned writer = 0; writer < writers; ++writer) {
     if (fork() != 0) continue;
-    disk_cache disk(root());
+    disk_cache disk(root(), "part");
     for (unsigned round = 0; round < rounds; ++round) {
       disk.store(key(1), contents);
       disk.add_member(key(1), key((writer * rounds) + round));
@@ -116,7 +115,7 @@ TEST_F(cache, processes_that_race_always_find_a_whole_entry) {
     _exit(0);
   }
   for (int status = 0; wait(&status) > 0;) EXPECT_EQ(status, 0);
-  EXPECT_EQ(disk_cache(root()).members(key(1)).size(), writers * rounds);
+  EXPECT_EQ(disk_cache(root(), "part").members(key(1)).size(), writers * rounds);
   EXPECT_EQ(files().size(), 2U);
 }
 

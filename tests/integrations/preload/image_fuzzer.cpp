@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "preload/bytes.hpp"
+#include "common/bytes.hpp"
 #include "preload/module_image.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstddef>
 
+#include "common/bytes.hpp"
 #include "integrations/preload/sample.hpp"
-#include "preload/bytes.hpp"
 #include "preload/fat_binary.hpp"
 #include "preload/module_image.hpp"
 #include "preload/origin.hpp"

@@ -2,7 +2,7 @@
 #include <cstring>
 #include <lanemalloc/host_server.hpp>
 
-#include "integrations/standalone/programs/handled.hpp"
+#include "programs/handled.hpp"
 
 void lanemalloc_add_handlers(lanemalloc::host_server& server) {
   server.handle<length_plus>([](const char* text, long more) { return std::strlen(text) + more; });

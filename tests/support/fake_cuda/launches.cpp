@@ -93,6 +93,10 @@ int cuStreamQuery(cu::stream /*stream*/) {
   return call_in_context(__func__, [](cu::context_object&) { return cu::success; });
 }
 
+int cuEventQuery(cu::event /*event*/) {
+  return call_in_context(__func__, [](cu::context_object&) { return cu::success; });
+}
+
 int cuModuleUnload(cu::module_handle loaded) {
   return call_in_context(
       __func__, [&](cu::context_object& context) { return remove(context.modules, loaded); });

@@ -15,10 +15,6 @@
 
 namespace lanemalloc::detail {
 
-// Code that shares a heap must agree on this. It changes with anything that is kept in a heap's
-// memory or in its link to the host.
-constexpr u32 layout_version = 6;
-
 constexpr u32 max_pages = 1U << 23;  // 512 GiB
 constexpr u32 pages_per_group = 64;
 

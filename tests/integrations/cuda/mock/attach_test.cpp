@@ -25,7 +25,7 @@ using mock_runtime::launch;
 
 // What the forced include puts in a translation unit. It is its own device variable.
 struct unit {
-  detail::u32 layout = detail::layout_version;
+  detail::u32 layout = LANEMALLOC_ABI_VERSION;
   detail::slot slot{this, layout};
 };
 
@@ -236,7 +236,7 @@ TEST(failure, to_load_a_module_is_tried_again) {
 TEST(failure, of_a_stale_object_file_spares_the_others) {
   on_fresh_machine(
       [] {
-        static unit stale{.layout = detail::layout_version + 1};
+        static unit stale{.layout = LANEMALLOC_ABI_VERSION + 1};
         EXPECT_EQ(launch(&stale), nullptr);
         EXPECT_NE(launch(&first), nullptr);
       },

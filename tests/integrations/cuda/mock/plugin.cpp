@@ -5,7 +5,7 @@
 
 namespace {
 char variable;
-lanemalloc::detail::slot slot(&variable, lanemalloc::detail::layout_version);
+lanemalloc::detail::slot slot(&variable, LANEMALLOC_ABI_VERSION);
 }  // namespace
 
 extern "C" const void* plugin_kernel() { return &variable; }

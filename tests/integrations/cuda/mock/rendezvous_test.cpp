@@ -85,7 +85,7 @@ TEST(rendezvous, another_version_is_refused) {
         EXPECT_EQ(fake_cuda::used_bytes(0), 0);
       },
       "^lanemalloc: .*libmock_static_a.so .* cannot share a heap with .*libmock_foreign.so "
-      "\\(format 999.1\\)[^\n]*\n$");
+      "\\(ABI 1\\)[^\n]*\n$");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "preload/cache.hpp"
+#include "common/disk_cache.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -9,16 +9,17 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <stdexcept>
 #include <tuple>
 #include <vector>
 
-#include "preload/bytes.hpp"
-#include "preload/file.hpp"
+#include "common/bytes.hpp"
+#include "common/file.hpp"
+#include "common/fs.hpp"
+#include "common/user_input.hpp"
 
 namespace lanemalloc::detail {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::string_view entry_suffix = ".module";
 constexpr std::string_view set_suffix = ".set";
@@ -41,31 +42,72 @@ std::optional<std::string> read_own_file(const fs::path& path) {
 
 }  // namespace
 
-disk_cache::disk_cache(const fs::path& root, std::uint64_t capacity)
-    : directory_(root.empty() ? root : root / ("relink-v" + std::to_string(cache_version))),
-      capacity_(capacity) {}
+fs::path cache_directory() {
+  const std::string chosen = environment_variable("LANEMALLOC_CACHE");
+  const std::optional<bool> on = parse_switch(chosen);
+  if (on && !*on) return {};
+  std::error_code ignored;
+  if (!on && !chosen.empty()) return fs::absolute(chosen, ignored);
+  const fs::path shared = environment_variable("XDG_CACHE_HOME");
+  if (shared.is_absolute()) return shared / "lanemalloc";
+  const fs::path home = environment_variable("HOME");
+  return home.is_absolute() ? home / ".cache/lanemalloc" : fs::path();
+}
+
+disk_cache::disk_cache(const fs::path& root, const char* part, std::uint64_t capacity)
+    : directory_(root.empty() ? root : root / part), capacity_(capacity) {}
+
+// Renaming makes the file appear whole. Processes that race write equivalent ones.
+void disk_cache::put(const std::string& name, const maker& make) const {
+  std::error_code failure;
+  fs::create_directories(directory_, failure);
+  std::string draft = directory_ / (name + "XXXXXX").append(draft_suffix);
+  if (file(mkostemps(draft.data(), draft_suffix.size(), O_CLOEXEC)).descriptor() < 0) {
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot write in " + directory_.string());
+  }
+  try {
+    make(draft);
+    fs::rename(draft, directory_ / name);
+  } catch (...) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+fs::path disk_cache::file_named(const std::string& name, const maker& make) {
+  constexpr const char* remedy = "; set LANEMALLOC_CACHE to a directory";
+  if (directory_.empty())
+    throw std::runtime_error("there is no cache to keep " + name + " in" + remedy);
+  try {
+    if (read_own_file(directory_ / name).value_or("").empty()) put(name, make);
+  } catch (const std::system_error& failure) {
+    throw std::runtime_error(failure.what() + std::string(remedy));
+  }
+  return directory_ / name;
+}
 
 // An entry is its contents, then a digest of the key and the contents.
 std::optional<std::string> disk_cache::find(const digest& key) const {
   if (directory_.empty()) return std::nullopt;
   std::optional<std::string> entry = read_own_file(directory_ / file_name(key, entry_suffix));
   if (!entry || entry->size() < sizeof(digest)) return std::nullopt;
-  const auto seal = read_at<digest>(*entry, entry->size() - sizeof(digest));
+  const auto checksum = read_at<digest>(*entry, entry->size() - sizeof(digest));
   entry->resize(entry->size() - sizeof(digest));
-  if (seal != key.with(*entry)) return std::nullopt;
+  if (checksum != key.with(*entry)) return std::nullopt;
   return entry;
 }
 
-// Renaming makes the entry appear whole. Processes that race write equivalent ones.
 void disk_cache::store(const digest& key, std::string_view contents) {
-  if (!prepare_directory()) return;
-  std::string draft = directory_ / file_name(key, "XXXXXX").append(draft_suffix);
-  const file opened(mkostemps(draft.data(), draft_suffix.size(), O_CLOEXEC));
-  const fs::path entry = directory_ / file_name(key, entry_suffix);
-  if (opened.descriptor() < 0 || !opened.write(contents) ||
-      !opened.write(bytes_of(key.with(contents))) || rename(draft.c_str(), entry.c_str()) != 0) {
-    report(std::strerror(errno));
-    unlink(draft.c_str());
+  if (directory_.empty()) return;
+  try {
+    put(file_name(key, entry_suffix), [&](const fs::path& draft) {
+      const file opened(open(draft.c_str(), O_WRONLY | O_CLOEXEC));
+      if (opened.write(contents) && opened.write(bytes_of(key.with(contents)))) return;
+      throw std::system_error(errno, std::generic_category());
+    });
+  } catch (const std::system_error& failure) {
+    report(failure.code().message().c_str());
   }
   evict();
 }
@@ -84,20 +126,14 @@ std::set<digest> disk_cache::members(const digest& key) const {
 }
 
 void disk_cache::add_member(const digest& key, const digest& member) {
-  if (!prepare_directory()) return;
+  if (directory_.empty()) return;
+  std::error_code ignored;
+  fs::create_directories(directory_, ignored);
   const fs::path path = directory_ / file_name(key, set_suffix);
   const file opened(open(path.c_str(),
                          O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK,
                          S_IRUSR | S_IWUSR));
   if (opened.descriptor() < 0 || !opened.write(bytes_of(member))) report(std::strerror(errno));
-}
-
-bool disk_cache::prepare_directory() {
-  if (directory_.empty()) return false;
-  std::error_code failure;
-  fs::create_directories(directory_, failure);
-  if (failure) report(failure.message().c_str());
-  return !failure;
 }
 
 void disk_cache::report(const char* reason) {

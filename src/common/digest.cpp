@@ -1,4 +1,4 @@
-#include "preload/digest.hpp"
+#include "common/digest.hpp"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -6,7 +6,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include "preload/bytes.hpp"
+#include "common/bytes.hpp"
 
 namespace lanemalloc::detail {
 

@@ -31,7 +31,7 @@ class file {
       return std::nullopt;
     std::string bytes(static_cast<std::size_t>(facts.st_size), '\0');
     const bool is_whole = transfer(bytes.size(), [&](std::size_t done) {
-      return read(descriptor_, &bytes[done], bytes.size() - done);
+      return pread(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(done));
     });
     return is_whole ? std::optional(std::move(bytes)) : std::nullopt;
   }
