@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/single_exit.hpp>
 #include <lanemalloc/core/malloc_family.hpp>
 #include <lanemalloc/link/host_source.hpp>
 #include <lanemalloc/platform/native.hpp>
@@ -22,28 +23,30 @@ class heap_ref {
 
   // A block of at least `bytes`, or null. Zero bytes get a block too.
   [[nodiscard]] LANEMALLOC_INLINE void* malloc(detail::usize bytes) const {
-    return base_ == nullptr ? nullptr : family(base_).malloc(bytes);
+    return detail::single_exit(base_ == nullptr ? nullptr : family(base_).malloc(bytes));
   }
 
   // A zeroed block of `count` times `bytes`. Null, with a report, if the product overflows.
   [[nodiscard]] LANEMALLOC_INLINE void* calloc(detail::usize count, detail::usize bytes) const {
-    return base_ == nullptr ? nullptr : family(base_).calloc(count, bytes);
+    return detail::single_exit(base_ == nullptr ? nullptr : family(base_).calloc(count, bytes));
   }
 
   // A block of any size, aligned to a power of two. Any other `alignment` gets null and a report.
   [[nodiscard]] LANEMALLOC_INLINE void* aligned_alloc(detail::usize alignment,
                                                       detail::usize bytes) const {
-    return base_ == nullptr ? nullptr : family(base_).aligned_alloc(alignment, bytes);
+    return detail::single_exit(base_ == nullptr ? nullptr
+                                                : family(base_).aligned_alloc(alignment, bytes));
   }
 
   // Resizes or moves a block; on null it is unchanged. Shrinking, even to zero bytes, never fails.
   [[nodiscard]] LANEMALLOC_INLINE void* realloc(void* block, detail::usize bytes) const {
-    return base_ == nullptr ? nullptr : family(base_).realloc(block, bytes);
+    return detail::single_exit(base_ == nullptr ? nullptr : family(base_).realloc(block, bytes));
   }
 
   // Frees a block. Ignores null, and reports anything else that is not a live block of this heap.
   LANEMALLOC_INLINE void free(void* block) const {
     if (base_ != nullptr) family(base_).free(block);
+    detail::single_exit();
   }
 
   // How many bytes of the block may be used: at least what was asked for. Zero for null.

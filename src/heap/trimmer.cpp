@@ -76,6 +76,8 @@ bool trimmer::stop() noexcept {
 
 bool trimmer::serve() noexcept {
   age_ += tick;
+  // A copy may sample a GPU's memory at any time, but would race with the stores of CPU threads.
+  if (driver_->device() == host_device) return false;
   if (age_ % 1s != 0s || spare_bytes(0) < much_bytes || driver_->replays_kernels()) return false;
   if (const std::unique_lock lock(mutex_, std::try_to_lock); lock && !is_stopped_) {
     task_.start(quietly([this, now = age_ / 1s] { trim_if_idle(std::chrono::seconds(now)); }));

@@ -9,8 +9,8 @@ namespace {
 
 TEST(nvrtc, compiles_the_device_headers_without_a_warning) {
   nvrtcProgram program = nullptr;
-  ASSERT_EQ(nvrtcCreateProgram(&program, "#include <core/freestanding/every_call.cpp>", "test.cu", 0,
-                               nullptr, nullptr),
+  ASSERT_EQ(nvrtcCreateProgram(&program, "#include <core/freestanding/every_call.cpp>", "test.cu",
+                               0, nullptr, nullptr),
             NVRTC_SUCCESS);
   const std::array flags = {"--std=c++17", "--gpu-architecture=compute_75",
                             "-I" SOURCE_DIR "/include", "-I" SOURCE_DIR "/tests"};

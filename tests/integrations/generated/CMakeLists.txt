@@ -25,6 +25,7 @@ if(LANEMALLOC_CLANG AND LANEMALLOC_CLANG_LINKER)
   add_programs(0 3 clang)
 endif()
 add_programs(3 20 stock rdc)
+add_programs(65 2 stock nvcc)  # see base/single_exit.hpp
 
 configure_file(check ${home}/check COPYONLY)
 add_custom_target(generated_programs ALL DEPENDS ${programs})

@@ -105,9 +105,16 @@ int cuMemcpyHtoDAsync_v2(cu::address to, const void* from, std::size_t bytes, cu
   });
 }
 
+// A copy engine may read what a kernel is writing, which is no race of the program's.
+[[gnu::no_sanitize("thread")]] static void sample(void* to, const void* from, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; ++at) {
+    static_cast<char*>(to)[at] = static_cast<const volatile char*>(from)[at];
+  }
+}
+
 int cuMemcpyDtoHAsync_v2(void* to, cu::address from, std::size_t bytes, cu::stream stream) {
   return call_in_context(__func__, [&](cu::context_object&) {
-    std::memcpy(to, pointer(from), bytes);
+    sample(to, pointer(from), bytes);
     return stream != nullptr ? cu::success : refuse("a copy on the default stream");
   });
 }
