@@ -130,13 +130,13 @@ class build {
                           "-fno-stack-protector",
                           "-fno-math-errno",
                           "-fconvergent-functions"};
-    tools_.run(command + words{"-emit-llvm", "-c", source, "-o", modules_.back()},
+    tools::run(command + words{"-emit-llvm", "-c", source, "-o", modules_.back()},
                "compile " + source);
   }
 
   void edit_program() {
     std::string module = expose_startup_lists(
-        tools_.run(words{tools_.llvm("llvm-link"), "-S"} + modules_, "link the program"));
+        tools::run(words{tools_.llvm("llvm-link"), "-S"} + modules_, "link the program"));
     if (kind_ == target_kind::nvidia) module = fence_atomic_updates(module);
     if (kind_ == target_kind::amd) module = join_after_initializers(module);
     tools_.write("program.ll", module);
@@ -144,19 +144,19 @@ class build {
   }
 
   void link() {
-    tools_.run(words{tools_.llvm("llvm-link"), "-o", tools_.path("linked.bc")} + modules_,
+    tools::run(words{tools_.llvm("llvm-link"), "-o", tools_.path("linked.bc")} + modules_,
                "link the program with the runtime");
     words kept{entry_name};
     // A CPU's code generator calls these by name.
     if (kind_ == target_kind::host) kept = kept + words{"memcpy", "memmove", "memset", "memcmp"};
-    tools_.run({tools_.llvm("opt"), "-passes=internalize,globaldce,default<O2>",
+    tools::run({tools_.llvm("opt"), "-passes=internalize,globaldce,default<O2>",
                 fmt::format("-internalize-public-api-list={}", fmt::join(kept, ",")),
                 tools_.path("linked.bc"), "-o", tools_.path("whole.bc")},
                "optimize the program");
   }
 
   void require_every_symbol() const {
-    std::istringstream names(tools_.run({tools_.llvm("llvm-nm"), "--undefined-only", "--demangle",
+    std::istringstream names(tools::run({tools_.llvm("llvm-nm"), "--undefined-only", "--demangle",
                                          "--just-symbol-name", tools_.path("whole.bc")},
                                         "list the program's symbols"));
     words missing;
@@ -170,7 +170,7 @@ class build {
 
   // A code generator reports what its target cannot do with a stack dump.
   [[nodiscard]] std::string generate(const words& options) const {
-    tools_.run(clang() + options +
+    tools::run(clang() + options +
                    words{"-Xclang", "-disable-llvm-passes", "-fno-crash-diagnostics",
                          tools_.path("whole.bc"), "-o", tools_.path("code")},
                "generate code for " + architecture_, tools::messages::first_line);
@@ -187,7 +187,7 @@ class build {
   [[nodiscard]] program_code amd_code() const {
     const std::string linker = tools_.llvm("ld.lld");
     tools_.write("code.s", await_write_backs(generate({"-S"})));
-    tools_.run(clang() + words{"--ld-path=" + linker, "-nostdlib", tools_.path("code.s"), "-o",
+    tools::run(clang() + words{"--ld-path=" + linker, "-nostdlib", tools_.path("code.s"), "-o",
                                tools_.path("code.hsaco")},
                "assemble the program");
     return {.architecture = architecture_, .native = tools_.read("code.hsaco"), .portable = {}};
@@ -197,7 +197,7 @@ class build {
   [[nodiscard]] program_code nvidia_code() const {
     program_code code{.architecture = architecture_, .native = {}, .portable = generate({"-S"})};
     if (const auto ptxas = tools_.ptxas(architecture_)) {
-      tools_.run(
+      tools::run(
           {*ptxas, "-arch", architecture_, "-maxrregcount", std::to_string(program_registers),
            "-suppress-stack-size-warning", tools_.path("code"), "-o", tools_.path("cubin")},
           "assemble the program");

@@ -49,8 +49,7 @@ fs::path compiled(const openmp_toolchain& chosen, const words& language, const c
   std::string inputs = chosen.version + text_of_headers(headers);
   for (const std::string& word : command) inputs += '\0' + word;
   return cached(digest_of(inputs) + ".o", [&](const fs::path& object) {
-    tools::toolchain(chosen.compiler.parent_path())
-        .run(command + words{"-o", object}, "compile the allocator with " + command.front());
+    tools::run(command + words{"-o", object}, "compile the allocator with " + command.front());
   });
 }
 

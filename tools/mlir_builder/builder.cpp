@@ -74,7 +74,7 @@ class steps {
                                                        : words{"-ffreestanding", "-fno-exceptions",
                                                                "-fvisibility=default"};
     pass_on(
-        tools_.run(words{tools_.llvm("clang"), "-Qunused-arguments"} +
+        tools::run(words{tools_.llvm("clang"), "-Qunused-arguments"} +
                        tools::target_options(settings_.architecture) + placement +
                        words{"-std=c++17", "-O2", "-Xclang", "-disable-llvm-passes", "-fbuiltin",
                              "-fconvergent-functions", "-isystem", own_.include_directory,
@@ -85,7 +85,7 @@ class steps {
   void lower(const std::string& source, const std::string& output) {
     if (kind_ == target_kind::nvidia) find_cuda();
     if (kind_ == target_kind::amd) find_rocm();
-    pass_on(tools_.run(
+    pass_on(tools::run(
         {mlir_tool(tools_, "mlir-opt"), "--load-pass-plugin=" + find_plugin(own_).string(),
          "--pass-pipeline=" + lowering_pipeline(settings_), "--mlir-print-debuginfo",
          "--mlir-print-op-on-diagnostic=false", "-o", output, "--", source},
@@ -97,17 +97,17 @@ class steps {
     lower(request.source, lowered);
     compile_allocator(settings_.allocator);
     // A back end reports what its target cannot do with a stack dump.
-    tools_.run({mlir_tool(tools_, "mlir-opt"), "--pass-pipeline=" + code_pipeline(settings_),
+    tools::run({mlir_tool(tools_, "mlir-opt"), "--pass-pipeline=" + code_pipeline(settings_),
                 lowered, "--emit-bytecode", "-o", tools_.path("host.mlirbc")},
                "generate code for " + settings_.architecture, messages::first_line);
-    tools_.run({mlir_tool(tools_, "mlir-translate"), "--mlir-to-llvmir", tools_.path("host.mlirbc"),
+    tools::run({mlir_tool(tools_, "mlir-translate"), "--mlir-to-llvmir", tools_.path("host.mlirbc"),
                 "--mlir-print-op-on-diagnostic=false", "-o", tools_.path("host.ll")},
                "translate " + request.source);
 
     // On CPU threads the runtime finds kernels by name.
     const words kernels =
         kind_ == target_kind::host ? words{settings_.allocator, "-rdynamic"} : words{};
-    tools_.run(words{tools_.llvm("clang++"), "-O2", "-Wno-override-module", "-fPIE", "-pie",
+    tools::run(words{tools_.llvm("clang++"), "-O2", "-Wno-override-module", "-fPIE", "-pie",
                      tools_.path("host.ll")} +
                    kernels + request.linked +
                    words{find_library(own_, "liblanemalloc_mlir.a"),

@@ -47,7 +47,7 @@ std::optional<std::string> toolchain::ptxas(const std::string& architecture) con
   return *found;
 }
 
-std::string toolchain::run(const words& command, const std::string& task, messages shown) const {
+std::string run(const words& command, const std::string& task, messages shown) {
   process_result ended = run_process(command, {.shows_errors = shown == messages::all});
   if (ended.status == 0) return std::move(ended.output);
   const std::string reason = shown == messages::all ? "" : ": " + ended.errors;

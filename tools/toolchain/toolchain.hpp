@@ -21,6 +21,9 @@ inline words operator+(words first, const std::vector<std::string>& second) {
 // What becomes of a tool's messages: all go to standard error, or one line into the exception.
 enum class messages : unsigned char { all, first_line };
 
+// Returns the command's standard output, or throws. `task` completes "cannot ...".
+std::string run(const words& command, const std::string& task, messages shown = messages::all);
+
 // Members throw if a tool is missing or fails.
 class toolchain {
  public:
@@ -33,10 +36,6 @@ class toolchain {
   [[nodiscard]] std::string llvm(const char* name) const;
   // The path of NVIDIA's assembler, if there is one that knows the architecture.
   [[nodiscard]] std::optional<std::string> ptxas(const std::string& architecture) const;
-
-  // Returns the command's standard output. `task` completes "cannot ...".
-  std::string run(const words& command, const std::string& task,
-                  messages shown = messages::all) const;
 
   // Files in a directory that goes with the toolchain.
   [[nodiscard]] std::string path(const std::string& name) const { return scratch_ / name; }

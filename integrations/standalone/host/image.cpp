@@ -44,8 +44,9 @@ digest checksum_of(const program_code& code) {
 
 // As a shell would read it.
 std::string for_shell(std::string_view word) {
-  const auto is_plain = [](unsigned char each) {
-    return std::isalnum(each) != 0 || std::string_view("+,-./:=@_").find(each) != std::string::npos;
+  const auto is_plain = [](char each) {
+    return std::isalnum(static_cast<unsigned char>(each)) != 0 ||
+           std::string_view("+,-./:=@_").find(each) != std::string::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
   std::string text = "'";
@@ -63,7 +64,7 @@ std::string rebuild_command(std::string_view arguments, const fs::path& image) {
     return text + " SOURCE... -o " + for_shell(image.native());
   }
   for (; !arguments.empty(); arguments.remove_prefix(arguments.find('\0') + 1)) {
-    text += " " + for_shell(arguments.data());
+    text += " " + for_shell(arguments.substr(0, arguments.find('\0')));
   }
   return text + " -o " + for_shell(image.native());
 }

@@ -268,7 +268,7 @@ class cuda_driver final : public driver {
     return host_properties_ && address >= base_ ? *host_properties_ : properties_;
   }
 
-  [[nodiscard]] map_status status_of(cuda::result code, const char* call) const noexcept {
+  [[nodiscard]] static map_status status_of(cuda::result code, const char* call) noexcept {
     if (code == cuda::success) return {};
     return {.call = call,
             .error = cuda::error_name(code),

@@ -147,7 +147,10 @@ void share_the_card() {
 void rest_until_the_card_is_free() {
   fill_and_empty();
   for (int waited = 0; free_bytes() < 2048 * mib; ++waited) {
-    if (waited == 100) return static_cast<void>(std::puts("the memory stays with the heap"));
+    if (waited == 100) {
+      std::puts("the memory stays with the heap");
+      return;
+    }
     usleep(100'000);
   }
   use_rows();

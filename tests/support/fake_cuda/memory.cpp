@@ -169,7 +169,7 @@ int cuMemRelease(cu::memory_handle handle) {
   return call(__func__, [&] {
     const auto released = state.handles.extract(handle);
     if (!released) return refuse("releasing an unknown handle");
-    const physical_memory memory = released.mapped();
+    const physical_memory& memory = released.mapped();
     if (memory.device != on_host) state.devices.at(memory.device).used -= memory.bytes;
     return cu::success;
   });

@@ -1,4 +1,4 @@
-"""An ordinary CuPy script whose kernels need 200 MB from malloc. With an argument, beside PyTorch."""
+"""A CuPy script whose kernels need 200 MB from malloc. With an argument, beside PyTorch."""
 
 import sys
 
