@@ -90,12 +90,12 @@ TEST_F(process_fault, a_service_thread_that_is_stuck_in_one_heap_ends_the_wait_o
   in_fresh_process(
       [] {
         static stall for_good;
-        const heap& other = *new heap;
+        static const heap* volatile other = new heap;  // never destroyed, and no leak
         const heap_ref first = lasting_heap().ref();
         for_good.begin();
         set_patience(100ms);
         EXPECT_EQ(first.malloc(100 * mib), nullptr);
-        EXPECT_EQ(other.ref().malloc(100 * mib), nullptr);
+        EXPECT_EQ(other->ref().malloc(100 * mib), nullptr);
       },
       "lanemalloc: the device gave up");
 }

@@ -1,9 +1,8 @@
 // Keeps the branches of an inlined operation from becoming branches of its caller.
 //
 // A compiler sends each way out of inlined code straight to where the caller goes next, so a call
-// at the end of a program's loop gives that loop many back edges. Given two functions with such
-// loops and an indirect call, ptxas 12.9 and 13.0 miscompile the functions that those call: where a
-// value is one of two, they drop one. The generated programs 65 and 66 are an example.
+// at the end of a program's loop gives that loop many back edges. Such loops make a fault in ptxas
+// more likely, as in the generated programs 65 and 66. docs/drop-in.md describes it.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
