@@ -4,6 +4,7 @@
 #include <cstring>
 #include <exception>
 #include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/heap.hpp>
 #include <utility>
 
 namespace lanemalloc::detail {
