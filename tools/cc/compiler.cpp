@@ -196,7 +196,7 @@ class build {
   // Without ptxas the driver does its work, when the image is loaded.
   [[nodiscard]] program_code nvidia_code() const {
     program_code code{.architecture = architecture_, .native = {}, .portable = generate({"-S"})};
-    if (const auto ptxas = tools_.ptxas(architecture_)) {
+    if (const auto ptxas = tools::find_ptxas(architecture_)) {
       tools::run(
           {*ptxas, "-arch", architecture_, "-maxrregcount", std::to_string(program_registers),
            "-suppress-stack-size-warning", tools_.path("code"), "-o", tools_.path("cubin")},

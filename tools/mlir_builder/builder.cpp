@@ -121,7 +121,7 @@ class steps {
   void find_cuda() {
     const fs::path root = tools::find_cuda_toolkit().value_or("/usr/local/cuda");
     settings_.has_math_library = fs::exists(root / "nvvm/libdevice/libdevice.10.bc");
-    settings_.has_ptxas = tools_.ptxas(settings_.architecture) &&
+    settings_.has_ptxas = tools::find_ptxas(settings_.architecture) &&
                           (settings_.has_math_library ? tools::find_cuda_tool("fatbinary")
                                                       : tools::find_program("fatbinary"));
     if (settings_.has_math_library) settings_.toolkit = root;

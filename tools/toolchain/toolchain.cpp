@@ -39,7 +39,7 @@ std::string toolchain::llvm(const char* name) const {
                                        name == std::string("ld.lld") ? "lld-22" : "llvm-22"));
 }
 
-std::optional<std::string> toolchain::ptxas(const std::string& architecture) const {
+std::optional<std::string> find_ptxas(const std::string& architecture) {
   const auto found = find_cuda_tool("ptxas");
   if (!found) return std::nullopt;
   const std::string help = run({*found, "--help"}, "ask ptxas for its architectures");

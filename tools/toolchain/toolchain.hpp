@@ -24,6 +24,9 @@ enum class messages : unsigned char { all, first_line };
 // Returns the command's standard output, or throws. `task` completes "cannot ...".
 std::string run(const words& command, const std::string& task, messages shown = messages::all);
 
+// The path of NVIDIA's assembler, if there is one that knows the architecture.
+std::optional<std::string> find_ptxas(const std::string& architecture);
+
 // Members throw if a tool is missing or fails.
 class toolchain {
  public:
@@ -34,8 +37,6 @@ class toolchain {
 
   // The path of a tool from the same LLVM as clang.
   [[nodiscard]] std::string llvm(const char* name) const;
-  // The path of NVIDIA's assembler, if there is one that knows the architecture.
-  [[nodiscard]] std::optional<std::string> ptxas(const std::string& architecture) const;
 
   // Files in a directory that goes with the toolchain.
   [[nodiscard]] std::string path(const std::string& name) const { return scratch_ / name; }
