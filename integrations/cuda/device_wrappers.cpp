@@ -1,4 +1,4 @@
-// The runtime calls that concern CUDA's own heap, wrapped as in launch_wrappers.cpp.
+// The runtime calls that concern CUDA's own heap, wrapped as wrap.hpp describes.
 
 #include <cuda_runtime_api.h>
 

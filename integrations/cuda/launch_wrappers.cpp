@@ -1,27 +1,25 @@
-// The runtime calls after which a kernel may run. The linker's --wrap=NAME sends this binary's
-// calls of NAME to __wrap_NAME, and gives the original as __real_NAME. The list is in
-// wrapped_functions.cmake.
+// The runtime calls after which a kernel may run.
 
 #include <cuda_runtime_api.h>
 
 #include "attach.hpp"
 #include "driver/cuda/context.hpp"
 #include "runtime_room.hpp"
+#include "wrap.hpp"
+
+namespace {
+
+template <class Call>
+cudaError_t as_launch(Call call) {
+  lanemalloc::detail::attach_before_launch();
+  return lanemalloc::detail::with_runtime_room(call);
+}
+
+}  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses)
 
-// The original is weak because not every version of CUDA has it. Where it is missing, so are calls.
-#define LANEMALLOC_WRAP(name, parameters, arguments)                                            \
-  extern "C" __attribute__((weak, visibility("default"))) cudaError_t __real_##name parameters; \
-  extern "C" cudaError_t __wrap_##name parameters {                                             \
-    lanemalloc::detail::attach_before_launch();                                                 \
-    return lanemalloc::detail::with_runtime_room([&] { return __real_##name arguments; });      \
-  }
-
-// Code built with --default-stream per-thread calls NAME_ptsz.
-#define LANEMALLOC_WRAP_BOTH(name, parameters, arguments) \
-  LANEMALLOC_WRAP(name, parameters, arguments)            \
-  LANEMALLOC_WRAP(name##_ptsz, parameters, arguments)
+#define LANEMALLOC_WRAP(...) LANEMALLOC_WRAP_WITH(as_launch, cudaError_t, __VA_ARGS__)
 
 #define LANEMALLOC_WRAP_GRID_LAUNCH(name)                                            \
   LANEMALLOC_WRAP_BOTH(name,                                                         \

@@ -1,28 +1,25 @@
-// The calls that take device memory, wrapped as in launch_wrappers.cpp.
+// The calls that take device memory.
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
 #include "runtime_room.hpp"
+#include "wrap.hpp"
+
+namespace {
+
+template <class Call>
+CUresult with_driver_room(Call call) {
+  return lanemalloc::detail::with_room(CUDA_ERROR_OUT_OF_MEMORY, call);
+}
+
+}  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses)
 
-#define LANEMALLOC_WRAP(name, parameters, arguments)                                            \
-  extern "C" __attribute__((weak, visibility("default"))) cudaError_t __real_##name parameters; \
-  extern "C" cudaError_t __wrap_##name parameters {                                             \
-    return lanemalloc::detail::with_runtime_room([&] { return __real_##name arguments; });      \
-  }
-
-#define LANEMALLOC_WRAP_BOTH(name, parameters, arguments) \
-  LANEMALLOC_WRAP(name, parameters, arguments)            \
-  LANEMALLOC_WRAP(name##_ptsz, parameters, arguments)
-
-#define LANEMALLOC_WRAP_DRIVER(name, parameters, arguments)                                  \
-  extern "C" __attribute__((weak, visibility("default"))) CUresult __real_##name parameters; \
-  extern "C" CUresult __wrap_##name parameters {                                             \
-    return lanemalloc::detail::with_room(CUDA_ERROR_OUT_OF_MEMORY,                           \
-                                         [&] { return __real_##name arguments; });           \
-  }
+#define LANEMALLOC_WRAP(...) \
+  LANEMALLOC_WRAP_WITH(lanemalloc::detail::with_runtime_room, cudaError_t, __VA_ARGS__)
+#define LANEMALLOC_WRAP_DRIVER(...) LANEMALLOC_WRAP_WITH(with_driver_room, CUresult, __VA_ARGS__)
 
 LANEMALLOC_WRAP(cudaMalloc, (void** memory, size_t bytes), (memory, bytes))
 LANEMALLOC_WRAP(cudaMallocManaged, (void** memory, size_t bytes, unsigned flags),
