@@ -15,8 +15,6 @@ CUresult with_driver_room(Call call) {
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses)
-
 #define LANEMALLOC_WRAP(...) \
   LANEMALLOC_WRAP_WITH(lanemalloc::detail::with_runtime_room, cudaError_t, __VA_ARGS__)
 #define LANEMALLOC_WRAP_DRIVER(...) LANEMALLOC_WRAP_WITH(with_driver_room, CUresult, __VA_ARGS__)
@@ -70,5 +68,3 @@ LANEMALLOC_WRAP_DRIVER(cuMemCreate,
                        (CUmemGenericAllocationHandle * memory, size_t bytes,
                         const CUmemAllocationProp* properties, unsigned long long flags),
                        (memory, bytes, properties, flags))
-
-// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
