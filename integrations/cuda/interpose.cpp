@@ -1,6 +1,7 @@
 #include "cuda/interpose.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -15,7 +16,10 @@
 #include <memory>
 #include <span>
 #include <system_error>
+#include <tuple>
 #include <vector>
+
+#include "common/file.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -123,6 +127,27 @@ void replace_in(word start, word end, int protection, const std::map<word, word>
   }
 }
 
+// Calls `visit(start, end)` for the parts of a private mapping that may have been written. Only they
+// can hold an address, and the rest of cuBLAS's variables take tens of milliseconds to page in.
+template <class Visit>
+void for_each_written(const file& page_map, word start, word end, Visit visit) {
+  constexpr std::uint64_t present = std::uint64_t{1} << 63;
+  constexpr std::uint64_t swapped = std::uint64_t{1} << 62;
+  constexpr std::uint64_t as_in_file = std::uint64_t{1} << 61;
+  const word page = getpagesize();
+  // What cannot be read, as in a sandbox, counts as written.
+  std::vector<std::uint64_t> pages(((end - 1) / page) + 1 - (start / page), present);
+  std::ignore = pread(page_map.descriptor(), pages.data(), std::span(pages).size_bytes(),
+                      static_cast<off_t>(start / page * sizeof present));
+  word at = start / page * page;
+  for (const std::uint64_t flags : pages) {
+    if ((flags & (present | swapped)) != 0 && (flags & as_in_file) == 0) {
+      visit(std::max(at, start), std::min(at + page, end));
+    }
+    at += page;
+  }
+}
+
 }  // namespace
 
 void replace_exports(void* library, const std::function<word(std::string_view, word)>& replace) {
@@ -150,6 +175,7 @@ void replace_pointers(void* library, const std::map<word, word>& replacements,
   Dl_info ignored{};
   dladdr(own.l_ld, &ignored);
 
+  const file page_map(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
   for_each_binary([&](const dl_phdr_info& binary, const std::vector<mapping>& mappings) {
     if (binary.dlpi_name == own.l_name) return;
     const bool with_zeroed = with_programs_zeroed || *binary.dlpi_name != '\0';
@@ -159,8 +185,9 @@ void replace_pointers(void* library, const std::map<word, word>& replacements,
       const word end = start + (with_zeroed ? segment.p_memsz : segment.p_filesz);
       for (auto each = std::ranges::upper_bound(mappings, start, {}, &mapping::end);
            each != mappings.end() && each->start < end; ++each) {
-        replace_in(std::max(start, each->start), std::min(end, each->end), each->protection,
-                   replacements);
+        for_each_written(
+            page_map, std::max(start, each->start), std::min(end, each->end),
+            [&](word from, word to) { replace_in(from, to, each->protection, replacements); });
       }
     }
   });

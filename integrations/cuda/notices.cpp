@@ -40,9 +40,8 @@ void note_unattached(const std::string& module_name, const char* reason) {
 }
 
 void note_late_start() {
-  say("code that allocates has run before the drop-in was loaded, and stays on CUDA's heap; to "
-      "serve "
-      "it too, start the program with `lanemalloc run`");
+  say("code that allocates has run before the drop-in was loaded, and stays on CUDA's heap; "
+      "to serve it too, start the program with `lanemalloc run`");
 }
 
 void note_short_stack(const char* reason) {

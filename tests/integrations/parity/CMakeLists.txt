@@ -11,7 +11,7 @@ macro(add_program name nvcc)
     COMMAND ${nvcc} -O0 -w -Xnvlink=--suppress-stack-size-warning
       -Xptxas=--suppress-stack-size-warning ${CMAKE_CURRENT_SOURCE_DIR}/scenes.cu ${ARGN}
       -o ${kit}/${name}
-    DEPENDS scenes.cu kernels.cuh
+    DEPENDS scenes.cu kernels.cuh ../../support/expect.cuh
     VERBATIM)
   list(APPEND programs ${kit}/${name})
 endmacro()

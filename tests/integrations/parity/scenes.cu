@@ -14,6 +14,7 @@
 #include <sstream>
 #include <string>
 
+#include "../../support/expect.cuh"
 #include "kernels.cuh"
 
 // The driver's function, with no need to link it.
@@ -25,13 +26,6 @@
 extern "C" CUresult cuCtxCreate_v2(CUcontext* context, unsigned flags, CUdevice device);
 
 namespace {
-
-void expect(bool holds, const char* what) {
-  const cudaError_t status = cudaGetLastError();
-  if (holds && status == cudaSuccess) return;
-  std::printf("failed: %s (%s)\n", what, cudaGetErrorName(status));
-  std::exit(EXIT_FAILURE);
-}
 
 unsigned read_passes() {
   unsigned count = 0;

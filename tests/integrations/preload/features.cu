@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "support/expect.cuh"
 #include "support/live_registers.cuh"
 
 constexpr unsigned block = 1024;
@@ -70,13 +71,6 @@ __global__ void use_shape() {
 }
 
 namespace {
-
-void expect(bool holds, const char* what) {
-  const cudaError_t status = cudaGetLastError();
-  if (holds && status == cudaSuccess) return;
-  std::printf("failed: %s (%s)\n", what, cudaGetErrorName(status));
-  std::exit(EXIT_FAILURE);
-}
 
 template <class T>
 T value_of(const T& symbol) {
