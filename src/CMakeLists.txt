@@ -42,6 +42,7 @@ add_library(lanemalloc STATIC
   heap/maintenance_runner.cpp
   heap/option_table.cpp
   heap/owner.cpp
+  heap/pack.cpp
   heap/scoped_heap.cpp
   heap/service_thread.cpp
   heap/trimmer.cpp
@@ -51,6 +52,7 @@ add_library(lanemalloc STATIC
   host_calls/host_server.cpp)
 add_library(lanemalloc::lanemalloc ALIAS lanemalloc)
 lanemalloc_embed_ptx(lanemalloc maintenance_image heap/maintenance_kernel.cu WITH_MACHINE_CODE)
+lanemalloc_embed_ptx(lanemalloc pack_image heap/pack_kernel.cu WITH_MACHINE_CODE)
 lanemalloc_embed_code_objects(lanemalloc maintenance_code_objects heap/maintenance_kernel_amdgcn.cpp)
 if(LANEMALLOC_HAS_CUDA)
   # For NVTX, which is headers alone.

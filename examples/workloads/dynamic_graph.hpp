@@ -189,8 +189,8 @@ inline problem make_graph(const machine& where, std::size_t updates) {
   const auto counted = [&where, input](trial& attempt) {
     rebuild_for_each_batch(where, *input, attempt);
   };
-  const auto on_heap = [&where, input](trial& attempt, auto heap) {
-    update_vectors(where, *input, attempt, heap);
+  const auto on_heap = [&where, input](trial& attempt, const auto& heap) {
+    update_vectors(where, *input, attempt, ref_of(heap));
   };
   return {stream.final_graph(), counted, on_heap, on_heap};
 }

@@ -7,7 +7,6 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
-#include <lanemalloc/heap.hpp>
 #include <string_view>
 
 #include "harness.hpp"
@@ -120,7 +119,7 @@ void compare_forms(const settings& asked) {
       lanemalloc::options().device(where.is_gpu() ? 0 : lanemalloc::host_device));
 
   const auto on_lanemalloc = [&](const problem& input, trial& attempt) {
-    input.on_lanemalloc(attempt, heap.ref());
+    input.on_lanemalloc(attempt, heap);
   };
   measure({"lanemalloc", on_lanemalloc, false}, where, tiny, full, asked.limit_seconds);
   const lanemalloc::statistics stats = heap.stats();

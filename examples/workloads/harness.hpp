@@ -1,7 +1,7 @@
 // Runs an example in each of its forms, times them, and checks them against a plain CPU result.
 #pragma once
 
-#include <lanemalloc/heap_ref.hpp>
+#include <lanemalloc/heap.hpp>
 #include <lanemalloc/malloc_heap.hpp>
 
 #include "machine.hpp"
@@ -18,6 +18,10 @@ LANEMALLOC_HOST_DEVICE std::uint64_t digest_of(const T* row, std::size_t length)
   for (std::size_t i = 0; i < length * sizeof(T); ++i) hash = (hash ^ bytes[i]) * 0x100000001b3;
   return hash;
 }
+
+// What kernels allocate from.
+inline lanemalloc::heap_ref ref_of(const lanemalloc::heap& heap) { return heap.ref(); }
+inline lanemalloc::malloc_heap ref_of(lanemalloc::malloc_heap heap) { return heap; }
 
 // One run of one form.
 class trial {
@@ -72,7 +76,7 @@ class trial {
 struct problem {
   digests expected;
   std::function<void(trial&)> counted;
-  std::function<void(trial&, lanemalloc::heap_ref)> on_lanemalloc;
+  std::function<void(trial&, const lanemalloc::heap&)> on_lanemalloc;
   std::function<void(trial&, lanemalloc::malloc_heap)> on_malloc;
 };
 

@@ -70,35 +70,53 @@ packed_rows<T> count_then_fill(const machine& where, std::size_t rows, MakeRow m
   return result;
 }
 
-// With a heap: compute every row once into a vector, copy the vectors together, and free them.
-template <class T, class MakeRow, class Heap>
-packed_rows<T> grow_then_pack(const machine& where, std::size_t rows, MakeRow make_row, Heap heap,
-                              trial::shortage out_of_memory) {
+// Copies the blocks together, and frees them.
+template <class T>
+packed_rows<T> pack(const machine& where, const lanemalloc::heap& heap, T* const* blocks,
+                    const std::size_t* lengths, std::size_t rows) {
+  packed_rows<T> result(where, rows);
+  result.element_count =
+      heap.pack({blocks, lengths, rows, result.offsets.get()}, [&](std::size_t elements) {
+        result.elements = where.allocate<T>(elements);
+        return result.elements.get();
+      });
+  return result;
+}
+
+// CUDA's heap has no such operation.
+template <class T>
+packed_rows<T> pack(const machine& where, lanemalloc::malloc_heap heap, T* const* blocks,
+                    const std::size_t* lengths, std::size_t rows) {
   packed_rows<T> result(where, rows);
   std::size_t* const offsets = result.offsets.get();
-  const auto owner = where.allocate<T*>(rows);
-  T** const blocks = owner.get();
+  where.copy(offsets, lengths, rows * sizeof *lengths);
+  result.allocate_elements(where);
+  T* const elements = result.elements.get();
   where.for_each(rows, [=] LANEMALLOC_HOST_DEVICE(std::size_t row) {
-    lanemalloc::vector<T, Heap> grown(heap);
+    for (std::size_t i = 0; i < lengths[row]; ++i) elements[offsets[row] + i] = blocks[row][i];
+    heap.free(blocks[row]);
+  });
+  return result;
+}
+
+// With a heap: compute every row once into a vector, and pack the vectors' blocks.
+template <class T, class MakeRow, class Heap>
+packed_rows<T> grow_then_pack(const machine& where, std::size_t rows, MakeRow make_row,
+                              const Heap& heap, trial::shortage out_of_memory) {
+  const auto blocks_owner = where.allocate<T*>(rows);
+  const auto lengths_owner = where.allocate<std::size_t>(rows);
+  T** const blocks = blocks_owner.get();
+  std::size_t* const lengths = lengths_owner.get();
+  auto ref = ref_of(heap);
+  where.for_each(rows, [=] LANEMALLOC_HOST_DEVICE(std::size_t row) {
+    lanemalloc::vector<T, decltype(ref)> grown(ref);
     bool is_whole = true;
     make_row(row, [&](T element) { is_whole = is_whole && grown.push_back(element); });
     if (!is_whole) out_of_memory.report();
-    offsets[row] = grown.size();
+    lengths[row] = grown.size();
     blocks[row] = grown.release();
   });
-  result.allocate_elements(where);
-
-  T* const elements = result.elements.get();
-  const unsigned team = where.copying_team();
-  where.for_each(rows * team, [=] LANEMALLOC_HOST_DEVICE(std::size_t thread) {
-    const std::size_t row = thread / team;
-    const std::size_t begin = offsets[row];
-    const std::size_t length = offsets[row + 1] - begin;
-    const T* const block = blocks[row];
-    for (std::size_t i = thread % team; i < length; i += team) elements[begin + i] = block[i];
-  });
-  where.for_each(rows, [=] LANEMALLOC_HOST_DEVICE(std::size_t row) { heap.free(blocks[row]); });
-  return result;
+  return pack(where, heap, blocks, lengths, rows);
 }
 
 // `input` owns the memory that `make_row` uses.
@@ -110,7 +128,7 @@ problem row_problem(const machine& where, std::size_t rows, MakeRow make_row,
     attempt.time([&] { result = count_then_fill<T>(where, rows, make_row); });
     attempt.record(rows, result.view());
   };
-  const auto on_heap = [&where, rows, make_row, input](trial& attempt, auto heap) {
+  const auto on_heap = [&where, rows, make_row, input](trial& attempt, const auto& heap) {
     packed_rows<T> result;
     attempt.time(
         [&] { result = grow_then_pack<T>(where, rows, make_row, heap, attempt.out_of_memory()); });

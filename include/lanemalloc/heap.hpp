@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <lanemalloc/heap_ref.hpp>
 #include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 namespace lanemalloc {
@@ -64,6 +66,39 @@ struct live_block {
   std::size_t bytes;  // its usable size
 };
 
+// What heap::pack() works on. The three arrays are in memory that the heap's device can use, and
+// do not overlap.
+struct ragged_rows {
+  ragged_rows() = default;  // for types that are known only at run time: set each field
+  // Takes the three sizes from the types.
+  template <class T, class Length, class Offset>
+  ragged_rows(T* const* row_blocks, const Length* row_lengths, std::size_t rows,
+              Offset* row_offsets)
+      : blocks(row_blocks),
+        lengths(row_lengths),
+        count(rows),
+        offsets(row_offsets),
+        element_bytes(sizeof(T)),
+        length_bytes(sizeof(Length)),
+        offset_bytes(sizeof(Offset)) {
+    static_assert(std::is_trivially_copyable_v<T>, "lanemalloc: pack moves elements as bytes");
+    static_assert(std::is_integral_v<Length> && std::is_integral_v<Offset>,
+                  "lanemalloc: lengths and offsets are integers");
+  }
+
+  const void* blocks = nullptr;   // a pointer for each row: a live block, or null if it is empty
+  const void* lengths = nullptr;  // the elements in each row
+  std::size_t count = 0;          // of rows
+  void* offsets = nullptr;        // gets `count + 1` entries, from 0 to the sum of the lengths
+  std::size_t element_bytes = 1;  // of one element
+  std::size_t length_bytes = 8;   // of one length: 4 or 8
+  std::size_t offset_bytes = 8;   // of one offset: 4 or 8
+  bool frees = true;              // whether the blocks are freed afterwards
+};
+
+// Gives heap::pack() memory for so many elements, aligned to 16 bytes, that the device can write.
+using value_allocator = std::function<void*(std::size_t elements)>;
+
 class heap;
 
 namespace detail {
@@ -95,6 +130,8 @@ class heap_owner {
   // Trims the heap after a call of the program's has run out of device memory, and says whether to
   // retry that call. It may first give running kernels a while to free their blocks.
   virtual bool make_room(bool waits_for_kernels) noexcept = 0;
+  virtual std::size_t pack(const ragged_rows& rows, const value_allocator& allocate,
+                           void* stream) = 0;
 
  protected:
   ~heap_owner() = default;
@@ -141,6 +178,15 @@ class heap {
   // Frees every block, in order with the work in `stream` (a cudaStream_t, CUstream or
   // hipStream_t). Nothing else may use the heap at that moment. The call waits only on an AMD GPU.
   void reset(void* stream = nullptr) const { owner().reset(stream); }
+
+  // Copies the rows end to end into what `allocate` returns, writes their offsets, frees their
+  // blocks, and returns the number of elements. It waits for `stream` to learn that number, and
+  // leaves the copying and freeing queued there. If a row is faulty it throws, and frees nothing.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): `allocate` is told the number too
+  std::size_t pack(const ragged_rows& rows, const value_allocator& allocate,
+                   void* stream = nullptr) const {
+    return owner().pack(rows, allocate, stream);
+  }
 
  private:
   friend void detail::make_final_reports(const heap& ending) noexcept;

@@ -44,6 +44,18 @@ typedef struct lanemalloc_block {
   size_t bytes;  /* its usable size */
 } lanemalloc_block;
 
+/* The fields of lanemalloc::ragged_rows. The three arrays are on the heap's device. */
+typedef struct lanemalloc_ragged_rows {
+  const void* blocks;   /* a pointer for each row: a live block, or NULL if it is empty */
+  const void* lengths;  /* the elements in each row */
+  size_t count;         /* of rows */
+  void* offsets;        /* gets `count + 1` entries, from 0 to the sum of the lengths */
+  size_t element_bytes; /* of one element */
+  size_t length_bytes;  /* of one length: 4 or 8 */
+  size_t offset_bytes;  /* of one offset: 4 or 8 */
+  int frees;            /* whether the blocks are freed afterwards */
+} lanemalloc_ragged_rows;
+
 /* Makes a heap on `device`, a CUDA ordinal or one of the values above. Returns NULL on failure. */
 lanemalloc_heap* lanemalloc_heap_create(int device, const lanemalloc_option* options, size_t count);
 
@@ -72,6 +84,11 @@ int lanemalloc_heap_trim(const lanemalloc_heap* heap, size_t* released_bytes);
 int lanemalloc_heap_set_limit(const lanemalloc_heap* heap, size_t bytes);
 /* Frees every block, in order with the work in `stream`, a CUDA or HIP stream. */
 int lanemalloc_heap_reset(const lanemalloc_heap* heap, void* stream);
+/* Copies the rows end to end into what `allocate` returns, which is aligned to 16 bytes, and writes
+ * their offsets, in order with the work in `stream`. If a row is faulty, nothing is freed. */
+int lanemalloc_heap_pack(const lanemalloc_heap* heap, const lanemalloc_ragged_rows* rows,
+                         void* (*allocate)(size_t elements, void* context), void* context,
+                         void* stream);
 
 /* Stores how many blocks are live, and the first `capacity` of them. */
 int lanemalloc_heap_blocks(const lanemalloc_heap* heap, lanemalloc_block* blocks, size_t capacity,

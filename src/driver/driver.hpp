@@ -119,6 +119,16 @@ class driver {
   // Whether `queue_grid` would add to a graph.
   [[nodiscard]] virtual bool is_capturing(void* /*stream*/) { return false; }
 
+  // Any threads may call these two at once. The first is as `queue_grid`, but is not ordered with
+  // waves, and takes any kernel of one image: the first call loads that. A device may round the
+  // threads to whole waves, or run some other number of them.
+  virtual void queue_threads(const kernel& code, void* argument, std::size_t /*threads*/,
+                             void* stream) {
+    queue_grid(code, argument, stream);
+  }
+  // Follows `queue_threads`: waits for the stream, and copies bytes that its work has written.
+  virtual void read_in_stream(void* to, device_address from, std::size_t bytes, void* stream) = 0;
+
   // Other threads may queue grids meanwhile. A driver whose `queue_wave` waits has nothing to do.
   virtual void wait_for_wave() {}
   // Returns once no work that was started earlier can touch the heap.

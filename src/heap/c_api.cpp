@@ -108,6 +108,25 @@ int lanemalloc_heap_reset(const lanemalloc_heap* heap, void* stream) {
   return with(heap, [&](const lanemalloc::heap& owner) { owner.reset(stream); });
 }
 
+int lanemalloc_heap_pack(const lanemalloc_heap* heap, const lanemalloc_ragged_rows* rows,
+                         void* (*allocate)(size_t elements, void* context), void* context,
+                         void* stream) {
+  return with(heap, [&](const lanemalloc::heap& owner) {
+    not_null(rows, "`rows`");
+    not_null(allocate, "`allocate`");
+    lanemalloc::ragged_rows same;
+    same.blocks = rows->blocks;
+    same.lengths = rows->lengths;
+    same.count = rows->count;
+    same.offsets = rows->offsets;
+    same.element_bytes = rows->element_bytes;
+    same.length_bytes = rows->length_bytes;
+    same.offset_bytes = rows->offset_bytes;
+    same.frees = rows->frees != 0;
+    owner.pack(same, [&](size_t elements) { return allocate(elements, context); }, stream);
+  });
+}
+
 int lanemalloc_heap_blocks(const lanemalloc_heap* heap, lanemalloc_block* blocks, size_t capacity,
                            size_t* count) {
   return with(heap, [&](const lanemalloc::heap& owner) {

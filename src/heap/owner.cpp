@@ -24,6 +24,7 @@
 #include "heap/heap_plan.hpp"
 #include "heap/live_heaps.hpp"
 #include "heap/maintenance_runner.hpp"
+#include "heap/pack.hpp"
 #include "heap/service_thread.hpp"
 #include "heap/service_watchdog.hpp"
 #include "heap/trimmer.hpp"
@@ -143,6 +144,11 @@ class owner final : public heap_owner {
 
   void reset(void* stream) override { maintenance_.reset(stream); }
   void follow_reset(void* stream) override { maintenance_.follow_reset(stream); }
+
+  std::size_t pack(const ragged_rows& rows, const value_allocator& allocate,
+                   void* stream) override {
+    return pack_rows(*driver_, handle(), rows, allocate, stream);
+  }
 
   void set_limit(std::size_t bytes) override {
     if (!driver_->maps_on_demand()) {

@@ -2,7 +2,7 @@ enable_language(C)
 
 lanemalloc_add_test(heap_host
   SOURCES
-    c_api_test.cpp c_api_user.c host_heap_test.cpp options_test.cpp
+    c_api_test.cpp c_api_user.c host_heap_test.cpp options_test.cpp pack_test.cpp
     service_thread_test.cpp
   LIBRARIES library_internals)
 set_target_properties(heap_host PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
@@ -25,6 +25,11 @@ if(LANEMALLOC_NVTX_DIR)
 endif()
 
 lanemalloc_add_test(heap_gpu GPU SOURCES gpu_heap_test.cu LIBRARIES library_internals)
+lanemalloc_add_test(heap_gpu_pack GPU
+  SOURCES gpu_pack_test.cpp pack_rows.cu LIBRARIES library_internals)
+if(TARGET heap_gpu_pack)
+  target_include_directories(heap_gpu_pack SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
 
 lanemalloc_add_test(heap_faults
   SOURCES fault_sweep_test.cpp process_fault_test.cpp

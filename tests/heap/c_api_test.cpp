@@ -9,6 +9,7 @@
 
 extern "C" int c_makes_and_reads_a_heap();
 extern "C" int c_manages_blocks();
+extern "C" int c_packs_rows();
 extern "C" int c_is_told_what_went_wrong();
 
 namespace lanemalloc::test {
@@ -24,6 +25,7 @@ auto make_heap() {
 TEST_F(c_api, works_from_c) {
   EXPECT_EQ(c_makes_and_reads_a_heap(), 0) << "is the line in c_api_user.c";
   EXPECT_EQ(c_manages_blocks(), 0) << "is the line in c_api_user.c";
+  EXPECT_EQ(c_packs_rows(), 0) << "is the line in c_api_user.c";
   EXPECT_EQ(c_is_told_what_went_wrong(), 0) << "is the line in c_api_user.c";
 }
 

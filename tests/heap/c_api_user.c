@@ -42,6 +42,31 @@ int c_manages_blocks(void) {
   return 0;
 }
 
+static void* give_context(size_t elements, void* context) { return elements == 5 ? context : NULL; }
+
+int c_packs_rows(void) {
+  lanemalloc_heap* heap = lanemalloc_heap_create(LANEMALLOC_HOST_MEMORY, NULL, 0);
+  void* values = lanemalloc_heap_malloc(heap, 10);
+  void* blocks[] = {lanemalloc_heap_malloc(heap, 4), NULL, lanemalloc_heap_malloc(heap, 6)};
+  int32_t lengths[] = {2, 1, 3};
+  int64_t offsets[4];
+  const lanemalloc_ragged_rows rows = {blocks, lengths, 3, offsets, 2, 4, 8, 1};
+  size_t count = 0;
+  memcpy(blocks[0], "abc", 4);
+  memcpy(blocks[2], "defgh", 6);
+  CHECK(lanemalloc_heap_pack(heap, &rows, give_context, values, NULL) == -1);
+  CHECK(strstr(lanemalloc_last_error(), "row 1,") != NULL);
+  lengths[1] = 0;
+  CHECK(lanemalloc_heap_pack(heap, NULL, give_context, values, NULL) == -1);
+  CHECK(lanemalloc_heap_pack(heap, &rows, NULL, values, NULL) == -1);
+  CHECK(lanemalloc_heap_pack(heap, &rows, give_context, values, NULL) == 0);
+  CHECK(offsets[0] == 0 && offsets[1] == 2 && offsets[2] == 2 && offsets[3] == 5);
+  CHECK(memcmp(values, "abc\0defgh", 10) == 0);
+  CHECK(lanemalloc_heap_blocks(heap, NULL, 0, &count) == 0 && count == 1);
+  lanemalloc_heap_destroy(heap);
+  return 0;
+}
+
 int c_is_told_what_went_wrong(void) {
   const lanemalloc_option bad = {"limit", "plenty"};
   const lanemalloc_option no_value = {"limit", NULL};

@@ -50,6 +50,7 @@ class cuda_driver final : public driver {
     if (!virtual_memory_ && range_ != 0) cu_.memory_free(range_);
     if (registered_ != nullptr) cu_.host_unregister(registered_);
     kernel_.dispose();
+    grids_.dispose();
     cu_.stream_destroy(stream_);
   }
 
@@ -208,6 +209,23 @@ class cuda_driver final : public driver {
     kernel_.queue_grid(code, argument, static_cast<cuda::stream>(stream));
   }
 
+  void queue_threads(const kernel& code, void* argument, std::size_t threads,
+                     void* stream) override {
+    const context_scope inside(context_);
+    inside.require();
+    grids_.queue(code, argument, threads, static_cast<cuda::stream>(stream));
+  }
+
+  void read_in_stream(void* to, device_address from, std::size_t bytes, void* stream) override {
+    const context_scope inside(context_);
+    inside.require();
+    auto* const in = static_cast<cuda::stream>(stream);
+    // A copy to pageable memory would wait too, but can hold up other threads' calls meanwhile.
+    cuda::check(cu_.stream_synchronize(in), "cuStreamSynchronize");
+    cuda::check(cu_.copy_from_device(to, from, bytes, in), "cuMemcpyDtoHAsync");
+    cuda::check(cu_.stream_synchronize(in), "cuStreamSynchronize");
+  }
+
   void follow_grid(void* stream) override {
     const context_scope inside(context_);
     inside.require();
@@ -280,6 +298,7 @@ class cuda_driver final : public driver {
   int device_;
   cuda::binding context_;
   cuda::kernel_runner kernel_{cu_};
+  cuda::grid_runner grids_{cu_};
   bool virtual_memory_ = false;
   bool is_integrated_ = false;
   // Nsight Compute sets this.

@@ -1,9 +1,11 @@
 #include "driver/cuda/kernel.hpp"
 
+#include <algorithm>
 #include <lanemalloc/heap.hpp>
 #include <limits>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "common/immortal.hpp"
 #include "driver/cuda/context.hpp"
@@ -21,7 +23,8 @@ constexpr int highest_priority = std::numeric_limits<short>::min();
 // Loading or unloading a module waits for every kernel of its context, so its heaps share one.
 struct module_registry {
   std::mutex mutex;  // never held across a driver call
-  std::map<std::uint64_t, std::weak_ptr<const module_handle>> by_context;
+  // By context and image.
+  std::map<std::pair<std::uint64_t, const char*>, std::weak_ptr<const module_handle>> loaded;
 };
 
 // Never destroyed: heaps are made and destroyed in exit handlers too.
@@ -30,7 +33,8 @@ module_registry& modules() { return immortal<module_registry>(); }
 std::shared_ptr<const module_handle> share_module(const api& cu, const kernel& code) {
   const std::optional<device_context> current = current_cuda_context();
   std::unique_lock lock(modules().mutex);
-  if (auto shared = current ? modules().by_context[current->id].lock() : nullptr) return shared;
+  const std::pair key(current ? current->id : 0, code.image.data());
+  if (auto shared = current ? modules().loaded[key].lock() : nullptr) return shared;
   lock.unlock();
 
   auto loaded = std::make_shared<module_handle>();
@@ -40,8 +44,16 @@ std::shared_ptr<const module_handle> share_module(const api& cu, const kernel& c
   }
   check(status, "cuModuleLoadData");
   lock.lock();
-  if (current) modules().by_context[current->id] = loaded;
+  if (current) modules().loaded[key] = loaded;
   return loaded;
+}
+
+void drop_module(const api& cu, std::shared_ptr<const module_handle>& shared) noexcept {
+  std::unique_lock lock(modules().mutex);
+  module_handle unshared = shared.use_count() == 1 ? *shared : nullptr;
+  shared.reset();
+  lock.unlock();
+  if (unshared != nullptr) cu.module_unload(unshared);
 }
 
 }  // namespace
@@ -106,11 +118,26 @@ void kernel_runner::launch(unsigned blocks, unsigned threads, void* argument, st
 void kernel_runner::dispose() noexcept {
   if (queued_ != nullptr) cu_->event_destroy(queued_);
   if (stream_ != nullptr) cu_->stream_destroy(stream_);
-  std::unique_lock lock(modules().mutex);
-  module_handle unshared = module_.use_count() == 1 ? *module_ : nullptr;
-  module_.reset();
-  lock.unlock();
-  if (unshared != nullptr) cu_->module_unload(unshared);
+  drop_module(*cu_, module_);
 }
+
+void grid_runner::queue(const kernel& code, void* argument, std::size_t threads, stream on) {
+  const auto blocks = static_cast<unsigned>(std::min<std::size_t>(
+      (threads + grid_block_threads - 1) / grid_block_threads, std::numeric_limits<int>::max()));
+  check(cu_->launch(load(code), blocks, 1, 1, grid_block_threads, 1, 1, 0, on, &argument, nullptr),
+        "cuLaunchKernel");
+}
+
+function grid_runner::load(const kernel& code) {
+  const std::scoped_lock lock(mutex_);
+  if (module_ == nullptr) module_ = share_module(*cu_, code);
+  function& found = functions_[code.name];
+  if (found == nullptr) {
+    check(cu_->module_get_function(&found, *module_, code.name), "cuModuleGetFunction");
+  }
+  return found;
+}
+
+void grid_runner::dispose() noexcept { drop_module(*cu_, module_); }
 
 }  // namespace lanemalloc::detail::cuda

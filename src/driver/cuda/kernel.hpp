@@ -1,8 +1,12 @@
-// Runs the library's own kernel in a CUDA context.
+// Runs the library's own kernels in a CUDA context.
 #pragma once
 
 #include <atomic>
+#include <cstddef>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string_view>
 
 #include "driver/cuda/api.hpp"
 #include "driver/driver.hpp"
@@ -34,6 +38,24 @@ class kernel_runner {
   stream stream_ = nullptr;
   event queued_ = nullptr;
   std::atomic<bool> has_wave_{false};
+};
+
+// Queues the kernels of one image in the program's streams, for any thread. As above, the context
+// must be current, and must still exist for `dispose`.
+class grid_runner {
+ public:
+  explicit grid_runner(const api& cu) : cu_(&cu) {}
+
+  void queue(const kernel& code, void* argument, std::size_t threads, stream on);
+  void dispose() noexcept;
+
+ private:
+  function load(const kernel& code);
+
+  const api* cu_;
+  std::mutex mutex_;
+  std::shared_ptr<const module_handle> module_;
+  std::map<std::string_view, function> functions_;
 };
 
 }  // namespace lanemalloc::detail::cuda

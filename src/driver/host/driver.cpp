@@ -81,6 +81,10 @@ class host_driver final : public driver {
     code.on_host(argument);
   }
 
+  void read_in_stream(void* to, device_address from, std::size_t bytes, void* /*stream*/) override {
+    std::memcpy(to, pointer_to(from), bytes);
+  }
+
   // The threads that use the heap are the program's, and so is joining them.
   void wait_for_device() noexcept override {}
 

@@ -5,7 +5,10 @@
 #include <chrono>
 #include <cstring>
 #include <lanemalloc/base/bits.hpp>
+#include <map>
+#include <mutex>
 #include <optional>
+#include <string_view>
 #include <thread>
 
 #include "driver/hsa/gpu.hpp"
@@ -133,6 +136,11 @@ class hsa_driver final : public driver {
     run(code, full_grid, argument);
   }
 
+  // `queue_grid` has waited already.
+  void read_in_stream(void* to, device_address from, std::size_t bytes, void* /*stream*/) override {
+    gpu_.copy_from_device(to, from, bytes);
+  }
+
   void wait_for_device() noexcept override {
     hsa::wait_for_hip(gpu_);
     hsa::wait_for_queues(device());
@@ -151,6 +159,7 @@ class hsa_driver final : public driver {
   }
 
   void run(const kernel& code, const grid_shape& grid, void* argument) {
+    const std::scoped_lock lock(run_mutex_);
     if (!module_) {
       const std::string_view elf = hsa::code_object_for(gpu_.architecture, code.amd_images);
       if (elf.empty()) {
@@ -159,9 +168,9 @@ class hsa_driver final : public driver {
       }
       module_.emplace(gpu_, elf);
     }
-    if (!kernel_) kernel_ = module_->find_kernel(code.name);
+    if (!kernels_.contains(code.name)) kernels_.emplace(code.name, module_->find_kernel(code.name));
     if (!queue_) queue_.emplace(gpu_).raise_priority();
-    queue_->launch(*kernel_, grid, &argument);
+    queue_->launch(kernels_.at(code.name), grid, &argument);
     queue_->wait();
   }
 
@@ -172,8 +181,9 @@ class hsa_driver final : public driver {
   device_address start_ = 0;
   hsa::pool_memory fixed_region_;
   hsa::pool_memory mailbox_;
-  std::optional<hsa::loaded_module> module_;
-  std::optional<hsa::loaded_kernel> kernel_;
+  std::mutex run_mutex_;
+  std::optional<hsa::loaded_module> module_;  // has all of the library's kernels
+  std::map<std::string_view, hsa::loaded_kernel> kernels_;
   std::optional<hsa::queue> queue_;
 };
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "driver/hsa/fixture.hpp"
+#include "heap/pack.hpp"
 #include "support/faults.hpp"
 
 namespace lanemalloc::test {
@@ -29,6 +30,31 @@ TEST_F(hsa_heap, lies_in_coarse_grained_memory_of_its_own_gpu_and_grows) {
   owner.free(block);
   EXPECT_GE(owner.trim(), 256 * mib);
   EXPECT_LE(fake_hsa::used_bytes(1), 32 * mib);
+}
+
+TEST_F(hsa_heap, packs_rows_with_the_kernels_of_its_code_object) {
+  const detail::pack_kernels& all = detail::embedded_pack_kernels();
+  for (const detail::kernel& step : {all.scan, all.copy, all.free}) {
+    fake_hsa::define_kernel(step.name, [step](const packet& dispatched) {
+      step.on_host(dispatched.kernarg_address);
+      return HSA_STATUS_SUCCESS;
+    });
+  }
+  const heap owner(on_amd());
+  struct arrays {
+    char values[16];
+    char* blocks[2];
+    int lengths[2];
+    int offsets[3];
+  };
+  auto* const first = static_cast<char*>(std::memcpy(owner.malloc(2), "ab", 2));
+  auto* const second = static_cast<char*>(std::memcpy(owner.malloc(2), "c", 2));
+  auto* const own = new (owner.malloc(sizeof(arrays))) arrays{{}, {first, second}, {2, 2}, {}};
+  owner.pack({own->blocks, own->lengths, 2, own->offsets},
+             [&](std::size_t) { return own->values; });
+  EXPECT_STREQ(own->values, "abc");
+  EXPECT_THAT(own->offsets, testing::ElementsAre(0, 2, 4));
+  EXPECT_EQ(owner.stats().live_blocks, 1U);
 }
 
 TEST_F(hsa_heap, is_open_to_its_peers) {
