@@ -134,7 +134,12 @@ class vector : private Heap {
  private:
   LANEMALLOC_INLINE bool make_room(size_type more) {
     if (more <= capacity_ - size_) return true;
-    return more <= max_size() && reserve(detail::max_of(size_ + more, 2 * capacity_));
+    // A lane that moves its block holds up its wave, and a small block wastes little. So that grows
+    // fourfold.
+    constexpr size_type small_count = 256 / sizeof(T);
+    const size_type ample =
+        detail::max_of(2 * capacity_, detail::min_of(4 * capacity_, small_count));
+    return more <= max_size() && reserve(detail::max_of(size_ + more, ample));
   }
 
   LANEMALLOC_INLINE void take(vector& other) {
