@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <optional>
 
@@ -21,16 +22,16 @@ struct settings {
   std::string workers = std::filesystem::read_symlink("/proc/self/exe").parent_path();
 };
 
-std::vector<workload> chosen_workloads(const settings& chosen) {
-  std::vector<workload> workloads;
-  workloads.reserve(chosen.workloads.size());
-  for (const std::string& text : chosen.workloads) workloads.push_back(parse_workload(text));
-  if (workloads.empty()) {
-    for (const auto& standard : standard_workloads()) {
-      workloads.push_back(parse_workload(standard.name));
+// The project's own allocators have no workers where it was built without nvcc.
+void check_allocators(const settings& chosen) {
+  const std::vector<std::string> own = settings().allocators;
+  for (const std::string& name : chosen.allocators) {
+    if (std::ranges::find(own, name) != own.end()) continue;
+    if (name == "host-calls" || !std::filesystem::exists(worker_path(chosen.workers, name))) {
+      throw std::invalid_argument(fmt::format(
+          "there is no allocator '{}'; LANEMALLOC_BENCH_ALLOCATORS adds one to the build", name));
     }
   }
-  return workloads;
 }
 
 // Says which GPU will be measured, and returns that, or says why none will.
@@ -66,7 +67,8 @@ bool time_host_calls(const settings& chosen) {
 }
 
 int run(const settings& chosen) {
-  const std::vector<workload> workloads = chosen_workloads(chosen);
+  const std::vector<workload> workloads = parse_workloads(chosen.workloads);
+  check_allocators(chosen);
   const std::optional<std::string> card = announce_gpu(chosen);
   if (!card) return 0;
   if (chosen.only_host_calls) return time_host_calls(chosen) ? 0 : 1;
@@ -97,10 +99,10 @@ int main(int argc, char** argv) try {
   bench::settings chosen;
   CLI::App app("Times lanemalloc beside CUDA's heap and the floor, and checks what they return.");
   app.add_option("workloads", chosen.workloads, "Default: all the standard ones");
-  app.add_option("-a,--allocators", chosen.allocators, "Separated by commas; default: all")
+  app.add_option("-a,--allocators", chosen.allocators,
+                 "Separated by commas; default: floor,cuda,inline,lanemalloc")
       ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember({"floor", "cuda", "inline", "lanemalloc"}));
+      ->allow_extra_args(false);
   app.add_option("-t,--time-limit", chosen.seconds, "Seconds for one workload on one allocator")
       ->transform(lanemalloc::detail::decimal())
       ->check(CLI::Range(1U, 86'400U))

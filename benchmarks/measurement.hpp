@@ -13,10 +13,10 @@ struct measurement {
   double total_us = 0;
   double malloc_us = 0;  // zero, like free_us, where one kernel does both
   double free_us = 0;
-  double first_us = 0;  // the first kernel that allocates, from an empty heap
+  double first_us = 0;  // the first kernel that allocates, or a program's round, from an empty heap
   std::uint64_t nulls = 0;
-  std::uint64_t corrupt = 0;
-  std::uint64_t peak_live_bytes = 0;   // as requested
+  std::uint64_t corrupt = 0;           // blocks, or a program's rounds that gave a wrong answer
+  std::uint64_t peak_live_bytes = 0;   // as requested; not counted for a program
   bool peak_live_is_estimate = false;  // a round was too slow to count, so it is `demand_bytes`
   std::uint64_t demand_bytes = 0;  // scratch, churn: what the threads that fit on the card ask for
   std::uint64_t mapped_bytes = 0;  // lanemalloc: at the end, metadata included

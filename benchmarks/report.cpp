@@ -28,11 +28,12 @@ std::string speed_up(const workload& work, const trial& ours, const trial* cuda)
 
 std::string lanemalloc_columns(const workload& work, const trial& ours, const trial* cuda) {
   const auto microseconds = [](double us) { return us > 0 ? fmt::format("{:.1f}", us) : "-"; };
+  const std::string live = fmt::format("{}{:.0f}", ours.result.peak_live_is_estimate ? "~" : "",
+                                       mebibytes(ours.result.peak_live_bytes));
   return fmt::format(" |{:>11}{:>9}{:>9}{:>10}{:>12.0f}{:>10}", speed_up(work, ours, cuda),
                      microseconds(ours.result.malloc_us), microseconds(ours.result.free_us),
                      microseconds(ours.result.first_us), mebibytes(ours.result.mapped_bytes),
-                     fmt::format("{}{:.0f}", ours.result.peak_live_is_estimate ? "~" : "",
-                                 mebibytes(ours.result.peak_live_bytes)));
+                     is_program(work.kind) ? "-" : live);
 }
 
 std::string notes(const workload& work, const trial& run) {
@@ -66,10 +67,13 @@ table::table(const std::vector<workload>& workloads, std::vector<std::string> al
 
 std::string table::header() const {
   std::string text = fmt::format(
-      "Median microseconds for malloc plus free. fill: the worst share of the heap; idle: the "
-      "share of a core.\nRight of the bar is lanemalloc's; `first` is its first kernel, from an "
-      "empty heap.\n\n{:<{}}{:>12}",
-      "workload", name_width_, fmt::join(allocators_, ""));
+      "Median microseconds for malloc plus free, or for a whole program. fill: the worst share of "
+      "the heap; idle: the "
+      "share of a core.\nRight of the bar is lanemalloc's; `first` is its first kernel, or a "
+      "program's first round, from an "
+      "empty heap.\n\n{:<{}}",
+      "workload", name_width_);
+  for (const std::string& allocator : allocators_) text += fmt::format(" {:>11}", allocator);
   if (std::ranges::find(allocators_, "lanemalloc") != allocators_.end()) {
     text += fmt::format(" |{:>11}{:>9}{:>9}{:>10}{:>12}{:>10}", "vs cuda", "malloc", "free",
                         "first", "mapped MiB", "live MiB");
@@ -91,7 +95,8 @@ std::string table::row(const workload& work, const std::vector<trial>& trials) c
   std::string text = fmt::format("{:<{}}", work.name, name_width_);
   for (const std::string& allocator : allocators_) {
     const auto run = std::ranges::find(trials, allocator, &trial::allocator);
-    text += fmt::format("{:>12}", run == trials.end() ? "-" : cell(work, *run));
+    text += fmt::format(" {:>{}}", run == trials.end() ? "-" : cell(work, *run),
+                        std::max<std::size_t>(11, allocator.size()));
   }
   if (const trial* ours = find_finished(trials, "lanemalloc")) {
     text += lanemalloc_columns(work, *ours, find_finished(trials, "cuda"));

@@ -52,10 +52,16 @@ trial run_trial(const std::filesystem::path& workers, const std::string& allocat
 std::string fault_of(const workload& work, const trial& run) {
   // The floor hands out memory that is in use, by design.
   if (run.allocator == "floor") return {};
-  if (run.result.corrupt > 0) return fmt::format("{} corrupt blocks", run.result.corrupt);
+  if (run.result.corrupt > 0) {
+    return fmt::format("{} {}", run.result.corrupt,
+                       is_program(work.kind) ? "wrong answers" : "corrupt blocks");
+  }
   if (run.allocator != "lanemalloc" && run.allocator != "inline") return {};
   if (run.end == ending::timed_out) return "it ran out of time";
   if (run.end == ending::crashed) return "it crashed";
+  // A program's live bytes are not counted, so it has to be given a heap that it fits in.
+  if (run.result.nulls > 0 && is_program(work.kind))
+    return fmt::format("{} NULLs", run.result.nulls);
   if (run.result.nulls > 0 && !null_is_due(work, run.result)) {
     return fmt::format("{} NULLs with room in the heap", run.result.nulls);
   }

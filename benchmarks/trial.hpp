@@ -12,7 +12,7 @@ namespace bench {
 enum class ending { finished, timed_out, crashed };
 
 struct trial {
-  std::string allocator;  // lanemalloc, cuda or floor
+  std::string allocator;  // its worker is bench-ALLOCATOR
   ending end = ending::finished;
   measurement result;  // where it finished
   std::string errors;  // what the worker wrote to standard error

@@ -69,6 +69,8 @@ void set(workload& work, const std::string& key, std::string value) {
     work.grid.keep = parse_count(value, ~0U);
   } else if (key == "live") {
     work.live_blocks = parse_count(value, most_threads);
+  } else if (key == "longest") {
+    work.longest = parse_count(value, longest_temporary);
   } else if (key == "rounds") {
     work.rounds = parse_count(value, 1'000'000);
   } else if (key == "heap") {
@@ -86,9 +88,13 @@ void set(workload& work, const std::string& key, std::string value) {
 
 pattern parse_pattern(const std::string& name) {
   const std::map<std::string, pattern> patterns = {
-      {"batch", pattern::batch},  {"scratch", pattern::scratch},     {"churn", pattern::churn},
-      {"fill", pattern::fill},    {"survivors", pattern::survivors}, {"idle", pattern::idle},
-      {"steady", pattern::steady}};
+      {"batch", pattern::batch},         {"scratch", pattern::scratch},
+      {"churn", pattern::churn},         {"fill", pattern::fill},
+      {"survivors", pattern::survivors}, {"idle", pattern::idle},
+      {"steady", pattern::steady},       {"rows", pattern::rows},
+      {"cells", pattern::cells},         {"map", pattern::map},
+      {"trees", pattern::trees},         {"temporaries", pattern::temporaries},
+      {"bystander", pattern::bystander}};
   const auto found = patterns.find(name);
   require(found != patterns.end(), fmt::format("there is no workload '{}'", name));
   return found->second;
@@ -104,6 +110,9 @@ void validate(const workload& work) {
   require(work.kind != pattern::steady ||
               (work.live_blocks % grid.threads == 0 && grid.lanes == ~0U && grid.stride == 1),
           "steady needs a multiple of its threads to be live, all lanes, and no stride");
+  require(!is_program(work.kind) || (work.block_threads % 32 == 0 &&
+                                     grid.threads % work.block_threads == 0 && grid.lanes == ~0U),
+          "a program needs whole blocks of whole warps, and all lanes");
   for (const std::uint32_t bytes : work.sizes) {
     require(bytes <= work.heap_bytes && work.heap_bytes / bytes <= most_threads,
             fmt::format("blocks of {} bytes cannot fill this heap", bytes));
@@ -129,6 +138,13 @@ const std::vector<standard_workload>& standard_workloads() {
       {"live-16m", "steady:threads=262144,size=16..256,steps=4,live=16777216"},
       {"fill", "fill:sizes=400+1MiB+3000+80,heap=2GiB"},
       {"idle", "idle:threads=1"},
+      {"rows", "rows:threads=4194304,heap=16GiB"},
+      {"cells", "cells:threads=65536,steps=100,heap=16GiB"},
+      {"map", "map:threads=4194304,heap=16GiB"},
+      {"trees", "trees:threads=262144,heap=16GiB"},
+      {"temporaries", "temporaries:threads=262144,steps=32,heap=16GiB"},
+      {"few-temporaries", "temporaries:threads=4096,steps=200,heap=16GiB"},
+      {"bystander", "bystander:threads=2097152,heap=16GiB"},
   };
   return table;
 }
@@ -156,20 +172,42 @@ workload parse_workload(const std::string& text) try {
   throw std::invalid_argument(fmt::format("{}: {}", text, complaint.what()));
 }
 
+std::vector<workload> parse_workloads(const std::vector<std::string>& texts) {
+  std::vector<workload> workloads;
+  const auto add_standard = [&](bool only_programs) {
+    for (const standard_workload& standard : standard_workloads()) {
+      const workload work = parse_workload(standard.name);
+      if (!only_programs || is_program(work.kind)) workloads.push_back(work);
+    }
+  };
+  if (texts.empty()) add_standard(false);
+  for (const std::string& text : texts) {
+    if (text == "programs") {
+      add_standard(true);
+    } else {
+      workloads.push_back(parse_workload(text));
+    }
+  }
+  return workloads;
+}
+
 std::string workload_help() {
   std::string help = R"(A workload is NAME[:KEY=VALUE,...], such as same-400:threads=4096,lanes=0xf.
 NAME is batch or steady, or one of these to start from:
 )";
   for (const auto& [name, definition] : standard_workloads()) {
-    help += fmt::format("  {:<15}{}\n", name, definition);
+    help += fmt::format("  {:<17}{}\n", name, definition);
   }
-  return help + R"(Keys, with their defaults:
+  return help + R"(`programs` stands for those from rows on.
+Keys, with their defaults:
   threads=1048576    threads in the grid
   block=256          threads in a block
   lanes=0xffffffff   the lanes of each warp that take part
   size=16            bytes in a block, or a range such as 16..4KiB
   stride=1           batch: thread t frees the block of thread t * stride
-  steps=1            scratch, churn, steady: allocations by each thread
+  steps=1            scratch, churn, steady: allocations by each thread;
+                     cells: kernels; temporaries: turns of the loop
+  longest=16         temporaries: the most words in an array, up to 32
   rounds=11          the most rounds; all but survivors stop after half a second
   keep=100           survivors: one block in so many is never freed
   live=1048576       steady: the blocks that are held

@@ -15,7 +15,19 @@ enum class pattern {
   steady,     // `live` blocks are held, and each thread replaces `steps` of them at random
   fill,       // ask for the whole heap in each of `sizes` in turn, freeing all in between
   idle,       // one small block, and then nothing: what the allocator costs by being there
+  // The rest are the programs of worker/program_kernels.cuh.
+  rows,
+  cells,
+  map,
+  trees,
+  temporaries,
+  bystander,
 };
+
+constexpr bool is_program(pattern kind) { return kind >= pattern::rows; }
+
+// The most words in a work array of `temporaries`.
+constexpr std::uint32_t longest_temporary = 32;
 
 // The part of a workload that kernels read.
 struct shape {
@@ -36,6 +48,7 @@ struct workload {
   std::uint32_t block_threads = 256;
   std::uint32_t rounds = 11;
   std::uint32_t live_blocks = 1U << 20;
+  std::uint32_t longest = 16;
   std::vector<std::uint32_t> sizes;
   std::uint64_t heap_bytes = std::uint64_t{8} << 30;
 };
@@ -50,6 +63,9 @@ const std::vector<standard_workload>& standard_workloads();
 // Reads BASE[:KEY=VALUE,...], where BASE is a pattern or a standard workload. Throws
 // std::invalid_argument with a message for the user.
 workload parse_workload(const std::string& text);
+
+// Each of `texts`, where "programs" stands for all of those; every standard one if there is none.
+std::vector<workload> parse_workloads(const std::vector<std::string>& texts);
 
 // The syntax and the standard workloads, for --help.
 std::string workload_help();

@@ -3,39 +3,16 @@
 #include <chrono>
 #include <cstdio>
 #include <ctime>
-#include <numeric>
 #include <stdexcept>
 #include <thread>
 
 #include "batch.cuh"
 #include "measurement.hpp"
+#include "programs.cuh"
+#include "timings.hpp"
 
 namespace bench {
 namespace {
-
-// The times of the rounds so far, in microseconds.
-class timings {
- public:
-  void add(double time) { times_.push_back(time); }
-  std::uint32_t count() const { return static_cast<std::uint32_t>(times_.size()); }
-  double first() const { return times_.front(); }
-  // The first round is cold, and in some allocators a thousand times as slow. So these two leave it
-  // out, and the median has it only if there is no other.
-  double warm_sum() const { return count() == 0 ? 0 : std::accumulate(warm(), times_.end(), 0.0); }
-  double median() const {
-    std::vector<double> sorted(count() == 1 ? times_.begin() : warm(), times_.end());
-    std::sort(sorted.begin(), sorted.end());
-    return sorted[sorted.size() / 2];
-  }
-
- private:
-  std::vector<double>::const_iterator warm() const { return times_.begin() + 1; }
-
-  std::vector<double> times_;
-};
-
-// A slow allocator gets no more rounds once its warm ones have taken this long.
-constexpr double patience_us = 500'000;
 
 // Both batch and survivors. Only the first round checks whole blocks: to do so in every round
 // would empty the caches between the timed kernels.
@@ -223,10 +200,12 @@ measurement run(const workload& work) {
     case pattern::idle:
       result = run_idle(work, free_at_start, totals);
       break;
+    default:
+      result = programs::run(work);
   }
   const tally final_totals = read(totals);
-  result.nulls = final_totals.nulls;
-  result.corrupt = final_totals.corrupt;
+  result.nulls += final_totals.nulls;
+  result.corrupt += final_totals.corrupt;
   result.mapped_bytes = heap::mapped_bytes();
   return result;
 }

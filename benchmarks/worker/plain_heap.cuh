@@ -28,4 +28,9 @@ inline std::uint64_t mapped_bytes() {
 __device__ inline void* allocate(std::uint32_t bytes) { return malloc(bytes); }
 __device__ inline void release(void* block) { free(block); }
 
+#ifdef BENCH_LANEMALLOC
+#define HEAP_HAS_REALLOC
+__device__ inline void* resize(void* block, std::uint32_t bytes) { return realloc(block, bytes); }
+#endif
+
 }  // namespace bench::heap

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "blocks.cuh"
+#include "heap.cuh"
 #include "live_gauge.cuh"
-
-#ifdef BENCH_FLOOR
-#include "floor_heap.cuh"
-#else
-#include "plain_heap.cuh"
-#endif
 
 namespace bench {
 

@@ -16,6 +16,12 @@ if(LANEMALLOC_HAS_CUDA)
       mixed:threads=8192,stride=5,heap=256MiB scratch:threads=8192,lanes=0x11,heap=256MiB
       churn:threads=8192,heap=256MiB survivors:threads=8192,rounds=5 fill:heap=64MiB
       live-1m:threads=8192,live=32768,heap=256MiB)
-  set_tests_properties(bench.every_pattern PROPERTIES
+  lanemalloc_add_bench_allocator(${CMAKE_CURRENT_SOURCE_DIR}/example.cuh)
+  add_test(NAME bench.every_program
+    COMMAND lanemalloc_bench --allocators example,lanemalloc
+      rows:threads=1024,heap=256MiB cells:threads=1024,steps=9,heap=256MiB
+      map:threads=1024,heap=256MiB trees:threads=256,heap=256MiB
+      temporaries:threads=256,steps=3,longest=32,heap=256MiB bystander:threads=1024,heap=256MiB)
+  set_tests_properties(bench.every_pattern bench.every_program PROPERTIES
     LABELS gpu RESOURCE_LOCK gpu SKIP_REGULAR_EXPRESSION "no usable GPU" TIMEOUT 240)
 endif()

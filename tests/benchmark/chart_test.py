@@ -92,6 +92,11 @@ class ChartTest(unittest.TestCase):
         self.assertIsNone(chart("\n".join(ours), arguments="results chart.svg"))
         self.assertEqual(texts() & {"lanemalloc", "CUDA's heap"}, {"lanemalloc"})
 
+    def test_an_allocator_that_was_added_to_the_benchmark_has_bars(self):
+        self.assertIsNone(chart(self.results.replace('"floor"', '"mine"')))
+        self.assertIn("mine", texts())
+        self.assertEqual([len(bar_lengths(colour)) for colour in ("#009e73", "#cc79a7")], [4, 1])
+
     def test_standard_input_gives_the_same_file(self):
         command = [sys.executable, CHART, "-", "piped.svg", "others"]
         ended = subprocess.run(command, input=self.results, capture_output=True, text=True)
@@ -130,7 +135,7 @@ class ChartTest(unittest.TestCase):
             "no timed workload": "",
             "line 1: not what ./dev bench --json prints": "workload floor cuda",
             "line 1: 'card' is missing": self.results.replace('"card"', '"gpu"'),
-            "line 2: 'hip' is missing or unknown": self.results.replace('"cuda"', '"hip"'),
+            "line 1: 'lost' is missing or unknown": self.results.replace('"finished"', '"lost"'),
             "line 1: -10.0 is not a time": self.results.replace('"total_us":', '"total_us":-'),
             "more than one card": self.results.replace("Card", "Another", 1),
             r"line \d+: more than one result for same-16": self.results * 2,

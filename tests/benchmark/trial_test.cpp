@@ -59,6 +59,26 @@ TEST_F(trial_test, corruption_fails_any_real_allocator) {
   EXPECT_EQ(fault_of(work, run_reporting("floor", result)), "");
 }
 
+TEST_F(trial_test, a_program_fails_on_a_wrong_answer_and_lanemalloc_on_any_null) {
+  work = parse_workload("trees");
+  measurement result;
+  result.nulls = 4;
+  EXPECT_EQ(fault_of(work, run_reporting("lanemalloc", result)), "4 NULLs");
+  EXPECT_EQ(fault_of(work, run_reporting("another", result)), "");
+  result.corrupt = 2;
+  EXPECT_EQ(fault_of(work, run_reporting("another", result)), "2 wrong answers");
+}
+
+TEST_F(trial_test, a_long_name_keeps_its_column) {
+  work = parse_workload("trees");
+  measurement result;
+  result.total_us = 7;
+  const table layout({work}, {"floor", "quite-a-long-name"}, seconds);
+  EXPECT_THAT(layout.header(), testing::EndsWith("workload        floor quite-a-long-name\n"));
+  EXPECT_EQ(layout.row(work, {run_reporting("quite-a-long-name", result)}),
+            "trees               -               7.0\n");
+}
+
 TEST_F(trial_test, a_null_fails_lanemalloc_only_while_the_heap_has_room) {
   measurement result;
   result.nulls = 1;

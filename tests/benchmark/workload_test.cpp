@@ -32,13 +32,37 @@ TEST(workload, fill_has_a_size_for_each_phase) {
   EXPECT_THAT(parse_workload("fill:sizes=8+1K").sizes, testing::ElementsAre(8, 1024));
 }
 
+TEST(workload, programs_stands_for_all_of_them) {
+  std::vector<std::string> names;
+  for (const workload& work : parse_workloads({"churn", "programs"})) names.push_back(work.name);
+  EXPECT_THAT(names, testing::ElementsAre("churn", "rows", "cells", "map", "trees", "temporaries",
+                                          "few-temporaries", "bystander"));
+  EXPECT_EQ(parse_workloads({}).size(), standard_workloads().size());
+}
+
 TEST(workload, a_mistake_is_refused_and_quoted) {
-  for (const char* text :
-       {"nothing", "batch:colour=red", "batch:threads", "batch:threads=0", "batch:threads=-1",
-        "batch:threads=12x", "batch:block=2048", "batch:size=4", "batch:size=3GiB",
-        "batch:size=64..16", "batch:size=50%", "batch:stride=2", "batch:threads=1000,stride=3",
-        "batch:heap=100", "live-1m:live=1000", "live-1m:lanes=1",
-        "fill:sizes=", "fill:sizes=4MiB,heap=2MiB"}) {
+  for (const char* text : {"nothing",
+                           "batch:colour=red",
+                           "batch:threads",
+                           "batch:threads=0",
+                           "batch:threads=-1",
+                           "batch:threads=12x",
+                           "batch:block=2048",
+                           "batch:size=4",
+                           "batch:size=3GiB",
+                           "batch:size=64..16",
+                           "batch:size=50%",
+                           "batch:stride=2",
+                           "batch:threads=1000,stride=3",
+                           "batch:heap=100",
+                           "live-1m:live=1000",
+                           "live-1m:lanes=1",
+                           "rows:threads=1000",
+                           "map:block=16",
+                           "trees:lanes=1",
+                           "temporaries:longest=33",
+                           "fill:sizes=",
+                           "fill:sizes=4MiB,heap=2MiB"}) {
     EXPECT_THAT([&] { parse_workload(text); },
                 testing::ThrowsMessage<std::invalid_argument>(testing::StartsWith(text)));
   }
