@@ -8,6 +8,8 @@
 
 #ifdef BENCH_LANEMALLOC
 #include <lanemalloc/device_heap.hpp>
+// The flags include this too, but clang-tidy does not see them, and CUDA has no device realloc.
+#include <lanemalloc/override/drop_in.hpp>
 #endif
 
 namespace bench::heap {

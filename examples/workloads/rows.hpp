@@ -85,7 +85,7 @@ packed_rows<T> pack(const machine& where, const lanemalloc::heap& heap, T* const
 
 // CUDA's heap has no such operation.
 template <class T>
-packed_rows<T> pack(const machine& where, lanemalloc::malloc_heap heap, T* const* blocks,
+packed_rows<T> pack(const machine& where, lanemalloc::malloc_heap, T* const* blocks,
                     const std::size_t* lengths, std::size_t rows) {
   packed_rows<T> result(where, rows);
   std::size_t* const offsets = result.offsets.get();
@@ -94,7 +94,7 @@ packed_rows<T> pack(const machine& where, lanemalloc::malloc_heap heap, T* const
   T* const elements = result.elements.get();
   where.for_each(rows, [=] LANEMALLOC_HOST_DEVICE(std::size_t row) {
     for (std::size_t i = 0; i < lengths[row]; ++i) elements[offsets[row] + i] = blocks[row][i];
-    heap.free(blocks[row]);
+    lanemalloc::malloc_heap::free(blocks[row]);
   });
   return result;
 }

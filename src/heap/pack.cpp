@@ -81,7 +81,7 @@ void queue_scan(driver& device, pack_task task, void* stream) {
 std::size_t count_elements(driver& device, const ragged_rows& rows, void* stream) {
   const std::int64_t sum = read_entry(device, rows.offsets, rows.offset_bytes, rows.count, stream);
   if (sum < 0) {
-    const auto row = static_cast<u64>(~sum);
+    const u64 row = ~static_cast<u64>(sum);
     const std::int64_t block = read_entry(device, rows.blocks, sizeof(void*), row, stream);
     const std::int64_t length = read_entry(device, rows.lengths, rows.length_bytes, row, stream);
     refuse_to_pack(

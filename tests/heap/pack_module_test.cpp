@@ -2,6 +2,7 @@
 #include <array>
 #include <atomic>
 
+#include "driver/cuda/api.hpp"
 #include "heap/pack.hpp"
 #include "support/fake_cuda/fixture.hpp"
 
@@ -12,27 +13,38 @@ class pack_module : public fake_cuda_test {
  protected:
   void SetUp() override {
     fake_cuda::power_on();
+    fake_cuda::enter_primary_context(0);
+    // The fake refuses a wait for the default stream.
+    ASSERT_EQ(detail::cuda::start(0).stream_create(&stream_, detail::cuda::stream_non_blocking),
+              detail::cuda::success);
     const detail::pack_kernels& all = detail::embedded_pack_kernels();
     for (const detail::kernel& step : {all.scan, all.copy, all.free}) {
       fake_cuda::define_kernel(step.name, [step](void** arguments) { step.on_host(*arguments); });
     }
   }
 
-  static int packed(const heap& owner, int* block) {
+  void TearDown() override {
+    detail::cuda::start(0).stream_destroy(stream_);
+    fake_cuda_test::TearDown();
+  }
+
+  int packed(const heap& owner, int* block) const {
     const int length = 1;
     std::array<int, 2> offsets{};
     alignas(16) int value = 0;
-    owner.pack({&block, &length, 1, offsets.data()}, [&](std::size_t) { return &value; });
+    owner.pack({&block, &length, 1, offsets.data()}, [&](std::size_t) { return &value; }, stream_);
     return value;
   }
 
   static int* block_with(const heap& owner, int value) {
     return new (owner.ref().malloc(sizeof value)) int(value);
   }
+
+ private:
+  detail::cuda::stream stream_ = nullptr;
 };
 
 TEST_F(pack_module, is_loaded_by_the_first_pack_and_serves_all_the_heaps_of_a_context) {
-  fake_cuda::enter_primary_context(0);
   const heap first;
   const heap second;
   static std::atomic<int> loads;

@@ -47,7 +47,7 @@ TEST_F(hsa_heap, packs_rows_with_the_kernels_of_its_code_object) {
     int lengths[2];
     int offsets[3];
   };
-  auto* const first = static_cast<char*>(std::memcpy(owner.malloc(2), "ab", 2));
+  auto* const first = static_cast<char*>(std::memcpy(owner.malloc(3), "ab", 3));
   auto* const second = static_cast<char*>(std::memcpy(owner.malloc(2), "c", 2));
   auto* const own = new (owner.malloc(sizeof(arrays))) arrays{{}, {first, second}, {2, 2}, {}};
   owner.pack({own->blocks, own->lengths, 2, own->offsets},
