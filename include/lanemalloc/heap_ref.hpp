@@ -23,7 +23,7 @@ class heap_ref {
 
   // A block of at least `bytes`, or null. Zero bytes get a block too.
   [[nodiscard]] LANEMALLOC_INLINE void* malloc(detail::usize bytes) const {
-    return detail::single_exit(base_ == nullptr ? nullptr : family(base_).malloc(bytes));
+    return detail::single_exit(family(base_).malloc(bytes));
   }
 
   // A zeroed block of `count` times `bytes`. Null, with a report, if the product overflows.
@@ -45,7 +45,7 @@ class heap_ref {
 
   // Frees a block. Ignores null, and reports anything else that is not a live block of this heap.
   LANEMALLOC_INLINE void free(void* block) const {
-    if (base_ != nullptr) family(base_).free(block);
+    family(base_).free(block);
     detail::single_exit();
   }
 

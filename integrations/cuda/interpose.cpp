@@ -127,8 +127,9 @@ void replace_in(word start, word end, int protection, const std::map<word, word>
   }
 }
 
-// Calls `visit(start, end)` for the parts of a private mapping that may have been written. Only they
-// can hold an address, and the rest of cuBLAS's variables take tens of milliseconds to page in.
+// Calls `visit(start, end)` for the parts of a private mapping that may have been written. Only
+// they can hold an address, and the rest of cuBLAS's variables take tens of milliseconds to page
+// in.
 template <class Visit>
 void for_each_written(const file& page_map, word start, word end, Visit visit) {
   constexpr std::uint64_t present = std::uint64_t{1} << 63;

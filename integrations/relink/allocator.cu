@@ -22,11 +22,103 @@ using lanemalloc::detail::usize;
 
 namespace {
 
-__device__ heap_ref heap() {
+using lanemalloc::detail::heap_handle;
+using platform = lanemalloc::detail::native_platform;
+using source = lanemalloc::detail::host_source<platform>;
+using taking = lanemalloc::detail::allocator<platform, source>;
+using giving =
+    lanemalloc::detail::deallocator<platform, source, lanemalloc::detail::ring_slots_per_class>;
+using lanes = lanemalloc::detail::wave<platform>;
+
+__device__ void* handle() {
   // No kernel writes it, so it can come through the read-only cache.
-  const auto* word = reinterpret_cast<const unsigned long long*>(&LANEMALLOC_HANDLE);
-  return heap_ref(reinterpret_cast<void*>(__ldg(word)));
+  return reinterpret_cast<void*>(
+      __ldg(reinterpret_cast<const unsigned long long*>(&LANEMALLOC_HANDLE)));
 }
+__device__ heap_ref heap() { return heap_ref(handle()); }
+__device__ heap_handle own() { return heap_handle(handle()); }
+
+}  // namespace
+
+// The steps of malloc and free, which tail_calls.cpp knows by name.
+#define LANEMALLOC_STEP extern "C" __device__ __noinline__ __attribute__((used))
+
+LANEMALLOC_STEP taking::progress lanemalloc_malloc_together(usize bytes) {
+  return taking::try_together(own(), bytes);
+}
+LANEMALLOC_STEP taking::progress lanemalloc_malloc_untried(usize bytes) {
+  return taking::untried(bytes);
+}
+LANEMALLOC_STEP taking::progress lanemalloc_malloc_apart(usize bytes) {
+  return taking::try_apart(own(), lanes::all_active(), bytes);
+}
+LANEMALLOC_STEP void* lanemalloc_malloc_together_rest(taking::progress got) {
+  return taking::finish(own(), taking::complete_together(own(), got), false);
+}
+LANEMALLOC_STEP void* lanemalloc_malloc_apart_rest(taking::progress got) {
+  return taking::finish(own(), taking::complete_apart(own(), got), false);
+}
+LANEMALLOC_STEP giving::progress lanemalloc_free_together(void* block) {
+  return giving::try_together(own(), block);
+}
+LANEMALLOC_STEP giving::progress lanemalloc_free_apart(void* block) {
+  return giving::try_apart(own(), lanes::all_active(), block);
+}
+LANEMALLOC_STEP void lanemalloc_free_rest(giving::progress left) { giving::finish(own(), left); }
+
+// The conditions of allocate() and deallocate() below. tail_calls.cpp makes a jump of each trap.
+#define LANEMALLOC_FORK(name, Type, condition)                \
+  LANEMALLOC_STEP Type lanemalloc_##name##_fork(Type value) { \
+    if (condition) __trap();                                  \
+    return value;                                             \
+  }
+
+LANEMALLOC_FORK(malloc, usize, lanes::all_active().is_full())
+LANEMALLOC_FORK(malloc_full, usize, taking::may_try_together(value))
+LANEMALLOC_FORK(malloc_together, taking::progress, !value.is_done())
+LANEMALLOC_FORK(malloc_apart, taking::progress, !value.is_done())
+LANEMALLOC_FORK(free, usize, lanes::all_active().is_full())
+LANEMALLOC_FORK(free_rest, giving::progress, !value.is_done())
+
+// anchor.cu calls it, so that the linker keeps them.
+LANEMALLOC_STEP void lanemalloc_forks(taking::progress* got, giving::progress* left) {
+  got->bytes =
+      lanemalloc_free_fork(lanemalloc_malloc_full_fork(lanemalloc_malloc_fork(got->bytes)));
+  *got = lanemalloc_malloc_apart_fork(lanemalloc_malloc_together_fork(*got));
+  *left = lanemalloc_free_rest_fork(*left);
+}
+
+namespace {
+
+__device__ __forceinline__ void* allocate(usize bytes) {
+  if (lanes::all_active().is_full()) {
+    const auto got = taking::may_try_together(bytes) ? lanemalloc_malloc_together(bytes)
+                                                     : lanemalloc_malloc_untried(bytes);
+    return got.is_done() ? got.block() : lanemalloc_malloc_together_rest(got);
+  }
+  const auto got = lanemalloc_malloc_apart(bytes);
+  return got.is_done() ? got.block() : lanemalloc_malloc_apart_rest(got);
+}
+
+__device__ __forceinline__ void deallocate(void* block) {
+  const auto left = lanes::all_active().is_full() ? lanemalloc_free_together(block)
+                                                  : lanemalloc_free_apart(block);
+  if (!left.is_done()) lanemalloc_free_rest(left);
+}
+
+}  // namespace
+
+// For realloc, since a program may have a malloc and a free of its own.
+LANEMALLOC_STEP void* lanemalloc_malloc(usize bytes) { return allocate(bytes); }
+LANEMALLOC_STEP void lanemalloc_free(void* block) { deallocate(block); }
+
+namespace {
+
+// So that realloc holds few registers of its own.
+struct called_heap {
+  __device__ static void* malloc(usize bytes) { return lanemalloc_malloc(bytes); }
+  __device__ static void free(void* block) { lanemalloc_free(block); }
+};
 
 __device__ __noinline__ void* allocate_aligned(usize alignment, usize bytes) {
   return heap().aligned_alloc(alignment, bytes);
@@ -36,8 +128,10 @@ __device__ __noinline__ void* allocate_zeroed(usize count, usize bytes) {
   return heap().calloc(count, bytes);
 }
 
-__device__ __noinline__ void* reallocate(void* block, usize bytes) {
-  return heap().realloc(block, bytes);
+__device__ __forceinline__ void* reallocate(void* block, usize bytes) {
+  if (handle() == nullptr) return nullptr;
+  return lanemalloc::detail::malloc_family<platform, source>(handle()).realloc(called_heap(), block,
+                                                                               bytes);
 }
 
 __device__ __noinline__ usize measure(void* block) { return heap().usable_size(block); }
@@ -50,8 +144,8 @@ __device__ __noinline__ usize measure(void* block) { return heap().usable_size(b
 // The C library declares some of these for the host alone.
 #pragma nv_diag_suppress 20040
 
-LANEMALLOC_EXPORT void* malloc(usize bytes) noexcept { return heap().malloc(bytes); }
-LANEMALLOC_EXPORT void free(void* block) noexcept { heap().free(block); }
+LANEMALLOC_EXPORT void* malloc(usize bytes) noexcept { return allocate(bytes); }
+LANEMALLOC_EXPORT void free(void* block) noexcept { deallocate(block); }
 
 extern "C" __device__ inline __attribute__((used)) void* __cuda_syscall_aligned_malloc(
     usize first, usize second) {

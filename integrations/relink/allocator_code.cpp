@@ -3,6 +3,7 @@
 #include <lanemalloc/heap.hpp>
 
 #include "relink/fat_binary.hpp"
+#include "relink/tail_calls.hpp"
 
 namespace lanemalloc::detail {
 
@@ -20,7 +21,8 @@ std::string entry_of(std::string_view image, std::uint16_t kind, unsigned archit
 }  // namespace
 
 std::string allocator_cubin(unsigned architecture) {
-  return entry_of(allocator_machine_image(), fat_entry::machine_code, architecture);
+  return with_tail_calls(
+      cubin(entry_of(allocator_machine_image(), fat_entry::machine_code, architecture)));
 }
 
 std::string allocator_ptx(unsigned architecture) {

@@ -169,13 +169,19 @@ class graft {
     const auto record_at = [&](std::uint64_t at) {
       return slice(records, at, parent_at + read_at<std::uint64_t>(records, at + length_at));
     };
+    // A function's record extends the one before it. The assembler's own offsets go wrong after a
+    // function that has no frame.
+    std::map<std::uint64_t, std::string_view> before;
+    for (std::uint64_t at = 0; at < records.size(); at += record_at(at).size()) {
+      before[at + record_at(at).size()] = record_at(at);
+    }
     for (const std::uint32_t part : parts_of(allocator_, from)) {
       std::string relocations;
       for_each_relocation(allocator_, part, [&](Elf64_Rel entry, std::string_view bytes) {
         if (!renumber(entry)) return;
         std::string& frames = out_.contents(to);
         std::string record(record_at(entry.r_offset - address_at));
-        const std::string_view parent = record_at(read_at<std::uint64_t>(record, parent_at));
+        const std::string_view parent = before[entry.r_offset - address_at];
         write_at<std::uint64_t>(record, parent_at, frames.size());
         frames += parent;
         entry.r_offset = frames.size() + address_at;

@@ -29,6 +29,15 @@ std::string block_name(const heap_error& problem) {
   return format_address(problem.block) + " (" + std::to_string(problem.block_bytes) + " bytes)";
 }
 
+// The live bytes are an estimate, and a heap that is really full still has a little between blocks.
+std::string fragmentation(const exhaustion& failures, const heap_condition& heap) {
+  const std::uint64_t usable = heap.mapped_bytes - (heap.mapped_bytes / 8);
+  const std::uint64_t free = usable - std::min<std::uint64_t>(usable, failures.live_bytes);
+  // A small heap is mostly metadata.
+  if (failures.largest_bytes > free - std::min<std::uint64_t>(free, metadata_bytes(0))) return "";
+  return "The cause is fragmentation: enough is free, but in pieces between live blocks. ";
+}
+
 std::string remedy(const exhaustion& failures, const heap_condition& heap) {
   if (failures.largest_bytes > u64{max_pages} * page_bytes && failures.failed_requests == 1) {
     return "No limit would meet it.";
@@ -71,7 +80,7 @@ std::string describe(const exhaustion& failures, const heap_condition& heap, int
          (failures.failed_requests == 1 ? " request" : " requests") + " failed, the largest for " +
          largest + ". The limit is " + format_size(heap.limit_bytes) + ", with " +
          format_size(heap.mapped_bytes) + " mapped and about " + format_size(failures.live_bytes) +
-         " live. " + remedy(failures, heap);
+         " live. " + fragmentation(failures, heap) + remedy(failures, heap);
 }
 
 std::string describe(const heap_error& problem, const thread_identity* by, int device) {

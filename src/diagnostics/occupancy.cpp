@@ -44,9 +44,11 @@ occupancy measure_occupancy(const heap_reader& heap) {
     result.free_bytes += is_free ? page_bytes : 0;
     result.longest_free_bytes = std::max(result.longest_free_bytes, free_in_a_row);
   });
-  for (u32 id = 0; id < size_class::count * cursors_per_class; ++id) {
-    result.refills.at(id / cursors_per_class) +=
-        rounds_in(heap.header().cursors[cursor_place(id)].tickets);
+  for (u32 word = 0; word < cursor_id::end; ++word) {
+    const cursor_id id(word);
+    if (!id.exists()) continue;
+    result.refills.at(id.block_class().index()) +=
+        rounds_in(heap.header().cursors[id.place()].tickets);
   }
   return result;
 }

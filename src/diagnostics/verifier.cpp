@@ -32,6 +32,7 @@ class verifier {
       page += std::max(extent, 1U);
     }
     expect(header.used_pages == used, 0, "the count of used pages is wrong");
+    expect(header.long_pages == long_pages_, 0, "the count of long runs' pages is wrong");
     check_backing();
     for (const auto& [slab, reserved] : unclaimed_)
       expect(false, slab.first, "a ring slot reserves blocks of no slab");
@@ -82,9 +83,13 @@ class verifier {
   }
 
   void collect_active_slabs() {
-    for (u32 place = 0; place < size_class::count * ring_slots_per_class; ++place) {
-      const reserved_blocks idle = active_slab(map_.header()->active_slabs[place]).unclaimed();
-      if (idle.count != 0) unclaimed_[{idle.slab, place / ring_slots_per_class}] += idle.count;
+    for (u32 word = 0; word < cursor_id::end; ++word) {
+      const cursor_id id(word);
+      for (u32 slot = 0; id.exists() && slot < 1U << id.ring_bits(); ++slot) {
+        const reserved_blocks idle =
+            active_slab(*map_.ring_slot(id.first_slot() + slot)).unclaimed();
+        if (idle.count != 0) unclaimed_[{idle.slab, id.block_class().index()}] += idle.count;
+      }
     }
   }
 
@@ -116,6 +121,7 @@ class verifier {
              page, "a page inside a slab or run has the wrong state");
     }
     if (is_slab) check_slab(first, state);
+    if (extent > longest_short_run) long_pages_ += extent;
     return extent;
   }
 
@@ -149,6 +155,7 @@ class verifier {
 
   heap_map map_;
   u32 top_;
+  u32 long_pages_ = 0;
   u32 half_free_pages_ = 0;
   std::map<std::pair<u32, u32>, u32> unclaimed_;  // blocks, by slab and class
   std::vector<std::string> faults_;

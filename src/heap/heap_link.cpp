@@ -19,8 +19,12 @@
 namespace lanemalloc::detail {
 namespace {
 
-// A growth adds at least this, or an eighth of the heap, so that a kernel asks rarely.
-constexpr u32 least_step_pages = 32 * mebibyte / page_bytes;
+// What a growth adds at least, so that a kernel asks rarely: half of the heap, but from 32 to
+// 128 MiB, or else an eighth of it.
+u32 step_from(u32 mapped_pages) {
+  constexpr u32 least = 32 * mebibyte / page_bytes;
+  return std::max(std::clamp(mapped_pages / 2, least, 4 * least), mapped_pages / 8);
+}
 
 }  // namespace
 
@@ -33,6 +37,7 @@ heap_link::heap_link(driver& device, heap_memory& memory, heap_limit limit,
       limit_(limit),
       limit_bytes_(limit.bytes),
       limiting_factor_(limit.cause) {
+  box_->host_side.granule_pages = memory.granule_pages();
   set_stuck(false);
   publish();
   const link_state state{.box = reinterpret_cast<mailbox*>(shared_.device),
@@ -59,7 +64,7 @@ rpc::status heap_link::answer(rpc::port& called) {
   // look new. With its opcode gone, it is not served twice.
   const auto opcode = static_cast<link_opcode>(std::exchange(called.opcode, 0));
   if (called.lanes == 0) return rpc::status::handler_failed;
-  const rpc::packet& message = called.packets[lowest_bit(called.lanes)];
+  rpc::packet& message = called.packets[lowest_bit(called.lanes)];
   // Report earlier failures first, so that the message shows the heap as it was then.
   report(urgency::when_quiet);
   const std::scoped_lock lock(mutex_);
@@ -75,6 +80,14 @@ rpc::status heap_link::answer(rpc::port& called) {
       memory_->release(message.get<extent>());
       publish();
       return rpc::status::ok;
+    case link_opcode::map:
+      while (unmap_one()) note_service_progress();
+      message.put(map(message.get<map_reply>().mapped));
+      publish();
+      return rpc::status::ok;
+    case link_opcode::pieces_within:
+      message.put(memory_->pieces_within(message.get<extent>()));
+      return rpc::status::ok;
     case link_opcode::report:
       report(urgency::now);
       return rpc::status::ok;
@@ -86,11 +99,12 @@ void heap_link::grow(growth_request request) {
   const u32 mapped = memory_->pages();
   const u32 ceiling = memory_->pages_within(condition().limit_bytes);
   if (request.least_pages <= mapped || request.least_pages > ceiling) return;
-  if (request.is_hint && request.least_pages != mapped + 1) return;
-  const u32 ahead = mapped + std::max(mapped / 8, least_step_pages);
+  if (request.is_hint && (request.least_pages != mapped + 1 || memory_->is_moving())) return;
+  const u32 ahead = mapped + step_from(mapped);
   const u32 wanted =
       std::min(std::max({request.least_pages, request.wanted_pages, ahead}), ceiling);
 
+  if (request.is_for_long_runs) memory_->use_small_pieces();
   const trace_range traced("lanemalloc: grow");
   const map_status status = memory_->grow(request.least_pages, wanted, limit_.leaves_headroom);
   if (status.ok()) {
@@ -107,6 +121,14 @@ void heap_link::grow(growth_request request) {
                  "%s. LANEMALLOC_RESERVE maps memory up front instead.\n",
                  status.call, status.error);
   }
+}
+
+map_reply heap_link::map(extent pages) {
+  const trace_range traced("lanemalloc: grow");
+  memory_->use_small_pieces();
+  const map_reply reply = memory_->map(pages, limit_);
+  if (reply.mapped.end != 0) growths_.fetch_add(1, std::memory_order_relaxed);
+  return reply;
 }
 
 // False if there was nothing left to unmap.

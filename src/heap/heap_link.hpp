@@ -58,6 +58,7 @@ class heap_link final : public service_client {
   [[nodiscard]] std::unique_lock<std::timed_mutex> lock_or_throw() const;
   rpc::status answer(rpc::port& called);
   void grow(growth_request request);
+  map_reply map(extent pages);
   bool unmap_one();
   void publish();
 

@@ -2,22 +2,21 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "heap/service_thread.hpp"
 
 namespace lanemalloc::detail {
-namespace {
 
-// Memory goes back to the device only in whole mappings, and each mapping costs time to make.
-constexpr std::uint64_t largest_mapping = 128 * mebibyte;
-
-}  // namespace
-
-heap_memory::heap_memory(driver& device, footprint cost, u32 range_pages)
+heap_memory::heap_memory(driver& device, const heap_plan& plan)
     : driver_(&device),
-      cost_(cost),
-      start_(device.reserve(cost.total(range_pages))),
-      base_(start_ + cost.quarantine_region() + cost.below(range_pages)) {
+      cost_(plan.cost),
+      range_pages_(plan.range_pages),
+      reserved_pages_(plan.reserved_pages),
+      small_piece_bytes_(plan.small_piece_bytes),
+      piece_bytes_(plan.piece_bytes),
+      start_(device.reserve(cost_.total(range_pages_))),
+      base_(start_ + cost_.quarantine_region() + cost_.below(range_pages_)) {
   device.divide_at(base_);
 }
 
@@ -47,12 +46,12 @@ std::vector<extent> heap_memory::pieces() const {
   return all;
 }
 
-std::vector<mapping> heap_memory::holes_below(u32 pages) const {
-  const device_address end = base_ + cost_.above(pages);
+std::vector<mapping> heap_memory::holes_in(extent pages) const {
+  const device_address end = base_ + cost_.above(pages.end);
   std::vector<mapping> holes;
-  device_address next = base_;
+  device_address next = base_ + cost_.above(pages.first);
   for (const mapping& piece : mappings_) {
-    if (piece.address < base_ || piece.address >= end) continue;
+    if (piece.address + piece.bytes <= next || piece.address >= end) continue;
     if (piece.address > next) holes.push_back({.address = next, .bytes = piece.address - next});
     next = piece.address + piece.bytes;
   }
@@ -60,44 +59,73 @@ std::vector<mapping> heap_memory::holes_below(u32 pages) const {
   return holes;
 }
 
-// What would be mapped after growing to `pages`.
-std::uint64_t heap_memory::bytes_with(u32 pages) const {
-  const device_address end = base_ + cost_.above(pages);
-  std::uint64_t bytes = cost_.quarantine_region() + cost_.below(std::max(pages, described_pages_)) +
-                        cost_.above(pages);
+// What would be mapped once `pages` are.
+std::uint64_t heap_memory::bytes_with(extent pages) const {
+  const device_address start = base_ + cost_.above(pages.first);
+  const device_address end = base_ + cost_.above(pages.end);
+  std::uint64_t bytes = cost_.quarantine_region() +
+                        cost_.below(std::max(pages.end, described_pages_)) + (end - start);
   for (const mapping& piece : mappings_) {
-    bytes += std::max(piece.address + piece.bytes, end) - std::max(piece.address, end);
+    if (piece.address < base_) continue;
+    bytes += piece.bytes - (std::clamp(piece.address + piece.bytes, start, end) -
+                            std::clamp(piece.address, start, end));
   }
   return bytes;
 }
 
 u32 heap_memory::pages_within(std::uint64_t limit) const {
-  return cost_.most_pages([&](u32 pages) { return bytes_with(pages) <= limit; });
+  return cost_.most_pages([&](u32 pages) { return bytes_with({0, pages}) <= limit; });
+}
+
+map_reply heap_memory::map(extent pages, heap_limit limit) {
+  const map_reply never{.mapped = {}, .missing_pages = max_pages};
+  // A profiler that runs a kernel again restores all the memory that there was at its start.
+  if (pages.end > range_pages_ || driver_->replays_kernels()) return never;
+  pages = {.first = pages.first / granule_pages() * granule_pages(),
+           .end = cost_.filled(pages.end)};
+  const std::uint64_t bytes = bytes_with(pages);
+  // To map again as much as was given back takes nothing from the card's headroom.
+  const bool grows = bytes > std::exchange(bytes_before_move_, 0);
+  const auto short_of = [&](std::uint64_t missing) {
+    bytes_before_move_ = mapped_bytes();
+    return map_reply{.mapped = {}, .missing_pages = static_cast<u32>(pages_for(missing))};
+  };
+  // A default limit may be more than the card has room for, so nothing is added under one.
+  if (bytes > limit.bytes) {
+    return short_of(bytes -
+                    (limit.leaves_headroom ? std::min(limit.bytes, mapped_bytes()) : limit.bytes));
+  }
+  map_status status = try_room_for(pages);
+  if (status.ok()) status = grow_exactly(pages, limit.leaves_headroom && grows);
+  if (status.ok()) return {.mapped = pages, .missing_pages = 0};
+  return status.exhausted ? short_of(bytes - mapped_bytes()) : never;
 }
 
 map_status heap_memory::grow(u32 least, u32 wanted, bool leaves_headroom) {
+  bytes_before_move_ = 0;
   least = cost_.filled(least);
   wanted = cost_.filled(wanted);
-  if (const map_status room = try_room_for(least); !room.ok()) return room;
-  map_status status = grow_exactly(wanted, leaves_headroom);
+  if (const map_status room = try_room_for({0, least}); !room.ok()) return room;
+  map_status status = grow_exactly({0, wanted}, leaves_headroom);
   for (const u32 before = pages(); status.exhausted && wanted > least;) {
     const u32 halved = cost_.filled(before + ((wanted - before) / 2));
     wanted = halved < wanted ? std::max(halved, least) : least;
-    status = grow_exactly(wanted, leaves_headroom);
+    status = grow_exactly({0, wanted}, leaves_headroom);
   }
   return status;
 }
 
 // Probes a large request as one mapping. Piece by piece, it would fill the device before failing.
-map_status heap_memory::try_room_for(u32 pages) {
-  const std::vector<mapping> holes = holes_below(pages);
+map_status heap_memory::try_room_for(extent pages) {
+  const std::vector<mapping> holes = holes_in(pages);
   const auto widest = std::ranges::max_element(holes, {}, &mapping::bytes);
-  if (widest == holes.end() || widest->bytes <= 8 * largest_mapping) return {};
+  if (widest == holes.end() || widest->bytes <= 8 * largest_piece) return {};
   return driver_->probe(*widest);
 }
 
-map_status heap_memory::grow_exactly(u32 pages, bool leaves_headroom) {
-  std::vector<mapping> holes = holes_below(pages);
+map_status heap_memory::grow_exactly(extent wanted, bool leaves_headroom) {
+  std::vector<mapping> holes = holes_in(wanted);
+  const u32 pages = wanted.end;
   const std::uint64_t below = described_pages_ == 0 ? 0 : cost_.below(described_pages_);
   if (cost_.below(pages) > below) {
     holes.insert(holes.begin(),
@@ -109,10 +137,10 @@ map_status heap_memory::grow_exactly(u32 pages, bool leaves_headroom) {
 
   // Reserve first, so that every mapping that is made can be recorded, and so undone.
   const std::size_t kept = mappings_.size();
-  const std::size_t most = kept + holes.size() + (cost_.total(pages) / largest_mapping);
+  const std::size_t most = kept + holes.size() + (cost_.total(pages) / piece_bytes_);
   if (most > mappings_.capacity()) mappings_.reserve(2 * most);
 
-  const std::uint64_t spare = leaves_headroom ? headroom(bytes_with(pages)) : 0;
+  const std::uint64_t spare = leaves_headroom ? headroom(bytes_with(wanted)) : 0;
   map_status status;
   for (const mapping& hole : holes) {
     if (status.ok()) status = map_range(hole.address, hole.bytes);
@@ -133,14 +161,23 @@ map_status heap_memory::grow_exactly(u32 pages, bool leaves_headroom) {
 }
 
 map_status heap_memory::map_range(device_address start, std::uint64_t bytes) {
-  const std::uint64_t step = round_up(largest_mapping, driver_->granule());
-  for (std::uint64_t done = 0; done < bytes; done += step) {
-    mapping piece{.address = start + done, .bytes = std::min(step, bytes - done)};
+  for (std::uint64_t done = 0; done < bytes; done += piece_bytes_) {
+    mapping piece{.address = start + done, .bytes = std::min(piece_bytes_, bytes - done)};
     if (const map_status status = driver_->map(piece); !status.ok()) return status;
     mappings_.push_back(piece);
     note_service_progress();
   }
   return driver_->allow_access(start, bytes);
+}
+
+extent heap_memory::pieces_within(extent pages) const {
+  extent found{};
+  for (const extent piece : pieces()) {
+    if (piece.first < std::max(pages.first, reserved_pages_) || piece.end > pages.end) continue;
+    if (found.end == 0) found.first = found.end = piece.first;
+    if (piece.first == found.end) found.end = piece.end;
+  }
+  return found;
 }
 
 void heap_memory::release(extent pages) {

@@ -19,7 +19,7 @@ namespace lanemalloc::detail {
 // One thread at a time may use it, but any may ask for its addresses.
 class heap_memory {
  public:
-  heap_memory(driver& device, footprint cost, u32 range_pages);
+  heap_memory(driver& device, const heap_plan& plan);
   heap_memory(const heap_memory&) = delete;
   heap_memory& operator=(const heap_memory&) = delete;
   ~heap_memory();
@@ -30,11 +30,13 @@ class heap_memory {
     return cost_.quarantine_region() == 0 ? 0 : start_;
   }
 
+  [[nodiscard]] u32 granule_pages() const { return cost_.filled(1); }
+
   // The mapped pages from `base` up to the first hole.
   [[nodiscard]] u32 pages() const;
   // The pages whose metadata is mapped: the most that the heap has ever had.
   [[nodiscard]] u32 described_pages() const { return described_pages_; }
-  [[nodiscard]] std::uint64_t mapped_bytes() const { return bytes_with(0); }
+  [[nodiscard]] std::uint64_t mapped_bytes() const { return bytes_with({}); }
   // The least that would be mapped with any page at all, since metadata is never released.
   [[nodiscard]] std::uint64_t least_bytes() const {
     return cost_.quarantine_region() + cost_.below(described_pages_) + cost_.above(1);
@@ -44,11 +46,23 @@ class heap_memory {
   // What can be released, lowest first.
   [[nodiscard]] std::vector<extent> pieces() const;
 
+  // From now on, so that most of a hole between live blocks can be unmapped and mapped elsewhere.
+  void use_small_pieces() { piece_bytes_ = small_piece_bytes_; }
+
   // Grows to `wanted` pages. While the device has too little memory it halves the step, but not to
   // below `least` pages; if it fails, nothing has changed. Both are rounded up to fill a granule.
   // Needs pages() < least <= wanted <= range_pages, and that no piece waits to be unmapped.
   [[nodiscard]] map_status grow(u32 least, u32 wanted, bool leaves_headroom);
 
+  // Maps what is not mapped of `pages`, rounded out to granules, and no hole below them. If that
+  // fails, or would pass the limit, nothing has changed. Needs that no piece waits to be unmapped.
+  [[nodiscard]] map_reply map(extent pages, heap_limit limit);
+
+  // Whether `map` has fallen short, and the device may be releasing pages to make up for it.
+  [[nodiscard]] bool is_moving() const { return bytes_before_move_ != 0; }
+
+  // The first stretch of whole pieces within `pages` and above the reserve, or none.
+  [[nodiscard]] extent pieces_within(extent pages) const;
   // Counts the pieces that lie wholly within `pages` as gone, and makes no driver call.
   void release(extent pages);
   // Unmaps one released piece. Returns its size, 0 if that failed, or nothing if none is left.
@@ -56,19 +70,24 @@ class heap_memory {
 
  private:
   [[nodiscard]] extent extent_of(const mapping& piece) const;
-  // What is not mapped of the first `pages` pages.
-  [[nodiscard]] std::vector<mapping> holes_below(u32 pages) const;
-  [[nodiscard]] std::uint64_t bytes_with(u32 pages) const;
+  // What is not mapped of `pages`, which begin on a granule.
+  [[nodiscard]] std::vector<mapping> holes_in(extent pages) const;
+  [[nodiscard]] std::uint64_t bytes_with(extent pages) const;
 
-  map_status try_room_for(u32 pages);
-  map_status grow_exactly(u32 pages, bool leaves_headroom);
+  map_status try_room_for(extent pages);
+  map_status grow_exactly(extent pages, bool leaves_headroom);
   map_status map_range(device_address start, std::uint64_t bytes);
 
   driver* driver_;
   footprint cost_;
+  u32 range_pages_;
+  u32 reserved_pages_;
+  std::uint64_t small_piece_bytes_;
+  std::uint64_t piece_bytes_;
   device_address start_;
   device_address base_;
   u32 described_pages_ = 0;
+  std::uint64_t bytes_before_move_ = 0;
   std::vector<mapping> mappings_;  // sorted by address, except during a growth
   std::vector<mapping> released_;  // still mapped
 };

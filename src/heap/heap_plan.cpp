@@ -84,6 +84,15 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
            format_size(std::max(smallest, reserve)) + "; raise `ulimit -v`");
   }
 
+  // With 2,048 pieces, a full heap that is a fifth free has enough whole ones to map elsewhere.
+  const auto piece_of = [&](std::uint64_t count) {
+    const std::uint64_t share =
+        device.maps_on_demand() ? std::min(limit, memory.free) / count : largest_piece;
+    return round_up(std::clamp<std::uint64_t>(share, 1, largest_piece), granule);
+  };
+  plan.piece_bytes = std::max(piece_of(32), round_up(start_bytes, granule));
+  plan.small_piece_bytes = piece_of(2048);
+
   if (!device.maps_on_demand()) {
     const std::uint64_t region =
         fixed_region_bytes(chosen.limit.has_value(), limit, reserve, memory.free);
@@ -103,7 +112,10 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
   plan.least_pages = pages_near(reserve);
   plan.start_pages = pages_near(std::max(reserve, start_bytes));
   plan.reserved_pages = reserve == 0 ? 0 : plan.start_pages;
-  plan.range_pages = cost.pages_within(range);
+  // Holes take addresses and no memory.
+  const std::uint64_t with_holes = std::min(2 * range, cost.total(max_pages));
+  plan.range_pages =
+      cost.pages_within(affordable_addresses(with_holes, 0) == with_holes ? with_holes : range);
   return plan;
 }
 

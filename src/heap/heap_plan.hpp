@@ -14,6 +14,9 @@ namespace lanemalloc::detail {
 
 constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20;
 
+// Memory goes back to the device only in whole mappings, or pieces, and each costs time to make.
+constexpr std::uint64_t largest_piece = 128 * mebibyte;
+
 // What pages cost on a device that maps whole granules, above `base` and below it.
 class footprint {
  public:
@@ -74,11 +77,13 @@ struct heap_plan {
   std::uint64_t most_limit;   // what the device has
   std::uint64_t range_bytes;  // what there are addresses for
   heap_limit limit{};
-  u32 least_pages = 0;      // the heap cannot be made without these
-  u32 start_pages = 0;      // mapped at once, if the device has them
-  u32 reserved_pages = 0;   // trimming leaves these
-  u32 range_pages = 0;      // the most that the address range has room for
-  bool is_watched = false;  // the reserve is for compute-sanitizer; the user set none
+  u32 least_pages = 0;                  // the heap cannot be made without these
+  u32 start_pages = 0;                  // mapped at once, if the device has them
+  u32 reserved_pages = 0;               // trimming leaves these
+  u32 range_pages = 0;                  // the most that the address range has room for
+  std::uint64_t piece_bytes = 0;        // the most that is mapped as one piece
+  std::uint64_t small_piece_bytes = 0;  // the same, in a heap that has long runs
+  bool is_watched = false;              // the reserve is for compute-sanitizer; the user set none
 
   // Rounded down to what can be mapped. Throws if that is too little for a heap.
   [[nodiscard]] heap_limit valid_limit(std::uint64_t bytes) const;

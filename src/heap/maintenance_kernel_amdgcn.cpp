@@ -16,7 +16,6 @@ namespace lanemalloc::detail {
 // With everything inlined, votes and shuffles would be most of the code. So thread 0 does each
 // maintenance task alone, except for a reset, in which no thread waits for another.
 struct maintenance_platform : solo<amdgcn_platform> {
-  using whole = maintenance_platform;
   static constexpr bool may_run_in_lockstep = false;
 };
 

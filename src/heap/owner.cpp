@@ -67,7 +67,7 @@ class owner final : public heap_owner {
       : chosen_(std::move(chosen)),
         driver_(open_driver(device)),
         plan_(plan_heap(chosen_, *driver_)),
-        memory_(*driver_, plan_.cost, plan_.range_pages),
+        memory_(*driver_, plan_),
         link_(*driver_, map_first_pages(), plan_.limit, on_failure()),
         maintenance_(*driver_, handle(), link_.maintenance_result()),
         service_(driver_->device(), link_),

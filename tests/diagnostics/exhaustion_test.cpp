@@ -31,6 +31,7 @@ TEST_F(exhaustion, fills_the_limit_is_reported_once_and_passes) {
   }
   EXPECT_THAT(printed, HasSubstr("the largest for 1024 bytes"));
   EXPECT_THAT(printed, HasSubstr("The limit is 64 MiB"));
+  EXPECT_THAT(printed, Not(HasSubstr("fragmentation")));
   EXPECT_THAT(printed, testing::ContainsRegex("about (59|60)[.0-9]* MiB live"));
   EXPECT_THAT(printed, HasSubstr("LANEMALLOC_LIMIT"));
 }

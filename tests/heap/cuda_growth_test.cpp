@@ -27,10 +27,10 @@ TEST_F(cuda_growth, goes_ahead_of_need) {
   EXPECT_EQ(device.grow(start, 500 * mib), start) << "what is mapped already needs nothing";
   EXPECT_EQ(device.grow(start + 1), start + 32 * mib);
   EXPECT_EQ(device.grow(100 * mib, 399 * mib), 400 * mib);
-  EXPECT_EQ(device.grow(401 * mib), 450 * mib);
+  EXPECT_EQ(device.grow(401 * mib), 528 * mib);
   EXPECT_EQ(owner.stats().growths, 3U);
   EXPECT_EQ(owner.stats().mapped_bytes, fake_cuda::used_bytes(0));
-  EXPECT_EQ(fake_cuda::largest_mapping(), 128 * mib);
+  EXPECT_EQ(fake_cuda::largest_mapping(), 32 * mib) << "a 32nd of the card";
 }
 
 TEST_F(cuda_growth, makes_only_the_mapping_calls_and_sets_access_once_a_range) {

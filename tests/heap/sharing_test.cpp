@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <fstream>
@@ -139,6 +140,19 @@ TEST_F(sharing, the_default_limit_leaves_the_driver_room_whatever_others_have_ta
   EXPECT_NEAR(take_all(), 64 * mib, 4 * mib);
   owner.set_limit(8 * gib);
   EXPECT_LE(take_all(), 2 * mib) << "a limit that is given is taken at its word";
+}
+
+TEST_F(sharing, memory_is_moved_for_a_long_run_on_a_card_that_has_no_headroom_left) {
+  power_on({.total_bytes = 8 * gib});
+  const heap owner;
+  std::vector<void*> blocks(24);
+  for (void*& block : blocks) block = owner.ref().malloc(64 * mib);
+  std::ranges::sort(blocks);
+  owner.trim();
+  for (std::size_t index = 0; index < blocks.size(); index += 2) owner.ref().free(blocks[index]);
+  fake_cuda::leave_free(0, 0);
+  EXPECT_NE(owner.ref().malloc(256 * mib), nullptr);
+  EXPECT_THAT(owner.verify(), testing::IsEmpty());
 }
 
 TEST_F(sharing, an_integrated_gpu_takes_half_of_the_hosts_memory_by_default) {

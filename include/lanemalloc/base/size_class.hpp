@@ -22,6 +22,7 @@ LANEMALLOC_INLINE constexpr u64 pages_for(u64 bytes) {
 class size_class {
  public:
   static constexpr u32 count = 112;
+  static constexpr u32 tiny_count = 32;  // up to 512 B
   static constexpr u32 max_bytes = 512 * 1024;
 
   LANEMALLOC_INLINE constexpr explicit size_class(u32 index) : index_(index) {}
@@ -31,7 +32,12 @@ class size_class {
     const u32 last = bytes - 1;
     const u32 step_bits = highest_bit(last | 512) - 3;
     const u32 geometric = (8 * (step_bits - 3)) + (last >> step_bits);
-    return size_class(last < linear_count * min_alignment ? last / min_alignment : geometric);
+    return size_class(last < tiny_count * min_alignment ? last / min_alignment : geometric);
+  }
+
+  // of() for at most 512 B, or none. A compiler can tell that the result is_tiny().
+  LANEMALLOC_INLINE static constexpr size_class of_tiny(u32 bytes) {
+    return size_class((max_of(bytes, 1U) - 1) / min_alignment % tiny_count);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 index() const { return index_; }
@@ -39,7 +45,7 @@ class size_class {
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 bytes() const {
     const u32 linear = (index_ + 1) * min_alignment;
     const u32 geometric = (9 + (index_ % 8)) << (2 + (index_ / 8));
-    return index_ < linear_count ? linear : geometric;
+    return index_ < tiny_count ? linear : geometric;
   }
 
   // A size that is a whole number of pages is served as a run of pages, and has no slabs.
@@ -47,6 +53,7 @@ class size_class {
     return bytes() % page_bytes != 0;
   }
 
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_tiny() const { return index_ < tiny_count; }
   // Up to 8 KiB. These are the sizes of which every lane of a full grid can hold a block.
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_small() const { return index_ < small_count; }
 
@@ -64,8 +71,12 @@ class size_class {
     return small_quotient(slab_pages() * page_bytes, bytes());
   }
 
+  // Whether `blocks` is all of capacity(), without dividing.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool fills_slab(u32 blocks) const {
+    return (blocks + 1) * bytes() > slab_pages() * page_bytes;
+  }
+
  private:
-  static constexpr u32 linear_count = 32;    // up to 512 B
   static constexpr u32 one_page_count = 48;  // up to 2 KiB
   static constexpr u32 small_count = 64;     // up to 8 KiB
 

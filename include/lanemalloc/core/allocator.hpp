@@ -1,13 +1,14 @@
-// malloc's fast path. Everything else is behind one call to core/slow_path.hpp.
+// malloc, in three steps: a fast path for tiny blocks, an attempt that may open a round or wait for
+// one, and core/slow_path.hpp. Each step is taken only by waves that the last did not serve.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/layout/cursor_id.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/slabs/attempt.hpp>
-#include <lanemalloc/core/slabs/block_bitmap.hpp>
 #include <lanemalloc/core/slabs/locality.hpp>
 #include <lanemalloc/core/slabs/reservation.hpp>
 #include <lanemalloc/core/slabs/slab_dispenser.hpp>
@@ -17,78 +18,90 @@
 
 namespace lanemalloc::detail {
 
-// Any set of active lanes may call it, and those that name the same heap share atomic operations.
-// `RingSlots` is a power of two, which tests make small so that the rings of active slabs wrap.
+// What each step of malloc returns. It stays in registers, with a block where malloc returns one.
+template <class Mask>
+struct malloc_progress {
+  static constexpr u32 done = 0;             // in every lane or in none
+  static constexpr u32 untried = 1;          // the next step is to try afresh
+  static constexpr u32 short_of_memory = 3;  // from complete_...() alone
+  // A fast path's other result: these flags, and its cursor.
+  static constexpr u32 reserved = 2;
+  static constexpr u32 opens = 4;
+  static constexpr u32 cursor_shift = 3;
+
+  u64 result;  // a block or null, or else the active slab in which a fast path has `reserved`
+  u64 bytes;
+  u32 status;
+  u32 round;
+  u32 clashes;
+  Mask lanes;
+
+  [[nodiscard]] LANEMALLOC_INLINE bool is_done() const { return status == done; }
+  [[nodiscard]] LANEMALLOC_INLINE void* block() const { return reinterpret_cast<void*>(result); }
+};
+
+// Any set of active lanes may call allocate(). Its steps are public for the drop-in, which makes a
+// function of each. `RingSlots` is a power of two, which tests make small so that the rings wrap.
 template <class Platform, class Source, u32 RingSlots = ring_slots_per_class>
 class allocator {
  public:
+  using progress = malloc_progress<typename Platform::mask>;
+
   // Null on failure, which is reported unless `is_optional` says that the caller can do without.
   LANEMALLOC_INLINE static void* allocate(heap_handle heap, u64 bytes, bool is_optional = false) {
-    const auto active = Platform::active_lanes();
-    // Checked heaps and large blocks always take the slow path.
-    const bool is_common = all_of(bytes <= largest_common_bytes, !heap.is_checked());
-    if (all_of(is_one_lane(active), is_common)) {
-      return allocate_alone(heap, static_cast<u32>(bytes), is_optional);
+    const auto lanes = wave<Platform>::all_active();
+    progress got;
+    if (lanes.is_full()) {
+      got = may_try_together(bytes) ? try_together(heap, bytes) : untried(bytes);
+
+      if (!got.is_done()) got = call_complete_together(heap, got);
+    } else {
+      got = try_apart(heap, lanes, bytes);
+
+      if (!got.is_done()) got = call_complete_apart(heap, got);
     }
-
-    const auto lanes = wave<Platform>::among(active, heap.unchecked_map().key());
-    attempt first;
-    if (!lanes.any(!is_common)) {
-      const size_class of = class_for(static_cast<u32>(bytes));
-      first = lanes.gains_as_full()
-                  ? try_together(heap.unchecked_map(), wave<Platform>::of_all(), of)
-                  : try_together(heap.unchecked_map(), lanes, of);
-      if (first.end == attempt_end::all_served || !lanes.any(first.block == nullptr)) {
-        return first.block;
-      }
-      bytes = opaque(static_cast<u32>(bytes));
-    }
-    return take_slow_path(heap, lanes, bytes, first, is_optional);
+    return finish(heap, got, is_optional);
   }
 
- private:
-  using dispenser_type = slab_dispenser<Platform, Source, RingSlots>;
-  using one_lane = solo<Platform>;
-
-  // Every class up to here has slabs.
-  static constexpr u32 largest_common_bytes = page_bytes / 16 * 15;
-
-  LANEMALLOC_INLINE static size_class class_for(u32 bytes) {
-    return size_class::of(opaque(max_of(bytes, 1U)));
+  // For a full wave. Of larger blocks, a few such waves would use up a local cursor's ring.
+  LANEMALLOC_INLINE static bool may_try_together(u64 bytes) {
+    return !wave<Platform>::of_all().any(bytes > largest_together_bytes);
+  }
+  LANEMALLOC_INLINE static progress untried(u64 bytes) {
+    return untried(wave<Platform>::of_all(), bytes);
   }
 
-  // Inlined, because a lone lane needs little code and only its latency matters.
-  LANEMALLOC_INLINE static void* allocate_alone(heap_handle heap, u32 bytes, bool is_optional) {
-    const auto lane = wave<one_lane>::active();
-    const size_class of = class_for(bytes);
-    const reservation<one_lane> held =
-        dispenser_type::reserve(heap.unchecked_map(), lane, of, own_locality<Platform>(), false);
-    u32 clashes = 0;
-    if (held.is_in_new_slab()) {
-      clashes = block_bitmap<one_lane>(held.map).claim_new(held);
-      if (clashes == 0) return held.block(of);
-    }
-    const attempt first = complete_alone(held, clashes);
-    if (first.block != nullptr) return first.block;
-    return take_slow_path(heap, lane.whole(), opaque(bytes), first, is_optional);
+  // The fast path of a full wave, whose lanes share their atomic operations.
+  LANEMALLOC_INLINE static progress try_together(heap_handle heap, u64 bytes) {
+    const auto all = wave<Platform>::of_all();
+    if (all.any(!all_of(heap.is_plain(), name_one_heap(all, heap)))) return untried(all, bytes);
+    return try_local(heap, all, all, static_cast<u32>(bytes));
   }
 
-  LANEMALLOC_OUTLINE static attempt complete_alone(reservation<one_lane> held, u32 clashes) {
-    return complete_slowly<dispenser_type>(held, clashes);
+  // The fast path of any other set of lanes. To share would cost them more than it saves, so each
+  // makes its own atomic operations.
+  LANEMALLOC_INLINE static progress try_apart(heap_handle heap, wave<Platform> lanes, u64 bytes) {
+    const bool is_tiny = bytes <= u64{size_class::tiny_count} * min_alignment;
+    if (lanes.quick_any(!all_of(heap.is_plain(), is_tiny))) return untried(lanes, bytes);
+    return try_local(heap, lanes, wave<solo<Platform>>::active(), static_cast<u32>(bytes));
   }
 
-  template <class Lanes>
-  LANEMALLOC_OUTLINE static attempt try_together(heap_map map, wave<Lanes> lanes, size_class of) {
-    return complete<dispenser_type>(
-        dispenser_type::reserve(map, lanes, of, own_locality<Platform>(), false));
+  LANEMALLOC_INLINE static progress complete_together(heap_handle heap, const progress& got) {
+    return complete(heap, wave<Platform>::of_all(), got);
+  }
+  LANEMALLOC_INLINE static progress complete_apart(heap_handle heap, const progress& got) {
+    return complete(heap, wave<Platform>::again(got.lanes), got);
   }
 
-  // Lanes that have a block come too, or the wave would stay split for the rest of the kernel.
-  LANEMALLOC_INLINE static void* take_slow_path(heap_handle heap, wave<Platform> lanes, u64 bytes,
-                                                attempt last, bool is_optional) {
+  // Lanes that have a block go along, or the wave would stay split for the rest of the kernel.
+  LANEMALLOC_INLINE static void* finish(heap_handle heap, const progress& got, bool is_optional) {
+    void* block = got.block();
+    if (got.is_done()) return block;
+    const auto lanes = wave<Platform>::again(got.lanes).with_key(heap.unchecked_map().key());
+    if (heap.is_null()) return nullptr;
     const auto work = [&] {
-      last.block = slow_path<Platform, Source, RingSlots>::run(heap, lanes, bytes, last.block,
-                                                               last.is_shortage(), is_optional);
+      block = slow_path<Platform, Source, RingSlots>::run(
+          heap, lanes, got.bytes, block, got.status == progress::short_of_memory, is_optional);
     };
     if constexpr (Platform::may_run_in_lockstep) {
       // From here on a wave may hold a heap's lock, or wait for it.
@@ -96,7 +109,88 @@ class allocator {
     } else {
       work();
     }
-    return last.block;
+    return block;
+  }
+
+ private:
+  using dispenser = slab_dispenser<Platform, Source, RingSlots>;
+
+  static constexpr u32 largest_together_bytes = 128;
+  // Every class up to here has slabs.
+  static constexpr u32 largest_common_bytes = page_bytes / 16 * 15;
+
+  template <class Lanes>
+  LANEMALLOC_INLINE static bool name_one_heap(wave<Lanes> lanes, heap_handle heap) {
+    return lanes.match(heap.unchecked_map().key()) == lanes.lanes();
+  }
+
+  template <class Lanes>
+  LANEMALLOC_INLINE static progress untried(wave<Lanes> lanes, u64 bytes) {
+    return {0, bytes, progress::untried, 0, 0, lanes.lanes()};
+  }
+
+  template <class Lanes, class Sharers>
+  LANEMALLOC_INLINE static progress try_local(heap_handle heap, wave<Lanes> lanes,
+                                              wave<Sharers> sharers, u32 bytes) {
+    const cursor_id own = cursor_id::local(size_class::of_tiny(bytes), Platform::locality());
+    auto held = dispenser::reserve(heap.unchecked_map(), sharers, own);
+    dispenser::claim(held);
+    const u32 status = progress::reserved | (held.opens ? progress::opens : 0) |
+                       (own.word() << progress::cursor_shift);
+    progress got{held.found.word(), bytes, status, held.round, held.clashes, lanes.lanes()};
+    // The lanes go on together, or the wave would stay split for the rest of the kernel.
+    if (!lanes.quick_any(!dispenser::is_served(held))) {
+      got.result = reinterpret_cast<u64>(held.block());
+      got.status = progress::done;
+    }
+    return got;
+  }
+
+  // The reservation that try_local() made.
+  template <class Lanes>
+  LANEMALLOC_INLINE static reservation<Lanes> resume(heap_map map, wave<Lanes> lanes,
+                                                     const progress& got) {
+    const cursor_id own(got.status >> progress::cursor_shift);
+    auto lane_group = wave<Platform>::own_bit();
+    if constexpr (is_full_platform<Lanes>) {
+      lane_group = lanes.match(own.word()) & lanes.match(got.round);
+    }
+    const bool opens = (got.status & progress::opens) != 0;
+    return {map, lanes, lane_group, own, got.round, opens, active_slab(got.result), got.clashes};
+  }
+
+  LANEMALLOC_OUTLINE static progress call_complete_together(heap_handle heap, progress got) {
+    return complete_together(heap, got);
+  }
+  LANEMALLOC_OUTLINE static progress call_complete_apart(heap_handle heap, progress got) {
+    return complete_apart(heap, got);
+  }
+
+  // Completes the lanes' reservations, or makes one attempt through the shared cursors. Checked
+  // heaps and large blocks are left to the slow path.
+  template <class Lanes>
+  LANEMALLOC_INLINE static progress complete(heap_handle heap, wave<Lanes> lanes,
+                                             const progress& got) {
+    const bool has_tried = got.status != progress::untried;
+    const bool is_common = all_of(got.bytes <= largest_common_bytes, heap.is_plain());
+    if (!has_tried && lanes.any(!all_of(is_common, name_one_heap(lanes, heap)))) return got;
+
+    const heap_map map = heap.unchecked_map();
+    const auto bytes = static_cast<u32>(got.bytes);
+    const size_class of = size_class::of(max_of(bytes, 1U));
+    auto held =
+        has_tried ? resume(map, lanes, got)
+                  : dispenser::reserve(map, lanes, cursor_id::shared(of, own_locality<Platform>()));
+    const u32 kept = bytes;
+    force_to_stack(kept);
+    const attempt last = dispenser::template complete<true>(held, has_tried, false);
+    if (!held.lanes.any(last.block == nullptr)) return served(last.block);
+    const u32 status = last.is_shortage() ? progress::short_of_memory : progress::untried;
+    return {reinterpret_cast<u64>(last.block), kept, status, 0, 0, held.lanes.lanes()};
+  }
+
+  LANEMALLOC_INLINE static progress served(void* block) {
+    return {reinterpret_cast<u64>(block), 0, progress::done, 0, 0, 0};
   }
 };
 

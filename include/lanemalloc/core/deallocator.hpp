@@ -1,6 +1,7 @@
 // free: finds the block, clears its bit, and returns it to its slab's count or frees its pages.
 #pragma once
 
+#include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/debug/error_recorder.hpp>
@@ -12,38 +13,62 @@
 #include <lanemalloc/core/slabs/block_bitmap.hpp>
 #include <lanemalloc/core/slabs/empty_slab_cache.hpp>
 #include <lanemalloc/core/slabs/slab_pool.hpp>
+#include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
 
+// What a fast path of free leaves to do. It stays in registers.
+template <class Mask>
+struct free_progress {
+  static constexpr u32 run = 1;  // `other` lay in the first page of a run
+  static constexpr u32 any = 2;  // some lane of the wave has something to do
+
+  void* other;  // null, or an address that was not freed as the block of a plain heap's slab
+  u32 flags;    // zero in every lane, or in none
+  u32 slab;
+  u64 before;  // the slab's state, before it lost `count` blocks
+  u32 count;
+  Mask lanes;
+
+  [[nodiscard]] LANEMALLOC_INLINE bool is_done() const { return flags == 0; }
+};
+
 template <class Platform, class Source, u32 RingSlots>
 class deallocator {
  public:
+  using progress = free_progress<typename Platform::mask>;
+
   // Any set of active lanes may call it. Anything but null or a live block is reported and ignored.
   LANEMALLOC_INLINE static void deallocate(heap_handle heap, void* block) {
-    const auto active = Platform::active_lanes();
-    if (all_of(is_one_lane(active), !heap.is_checked(), block != nullptr)) {
-      release_alone(heap.unchecked_map(), block);
-      return;
-    }
+    const auto lanes = wave<Platform>::all_active();
+    const progress left =
+        lanes.is_full() ? try_together(heap, block) : try_apart(heap, lanes, block);
+    if (!left.is_done()) finish(heap, left);
+  }
 
-    const heap_map map = heap.map();
-    auto lanes = wave<Platform>::among(active, block == nullptr ? no_heap : map.key());
-    // Active lanes may mix checked and unchecked heaps, but `lanes` all name one heap.
-    if (all_of(heap.is_checked(), block != nullptr)) {
-      block = hold_back(map, lanes, block);
-      lanes = lanes.where(block != nullptr);
+  // The steps of deallocate(), which divides the waves as malloc does.
+  LANEMALLOC_INLINE static progress try_together(heap_handle heap, void* block) {
+    const auto all = wave<Platform>::of_all();
+    const progress left = release(heap.unchecked_map(), all, block, heap.is_plain());
+    // A lane's next malloc must see what its peers freed for it.
+    all.sync();
+    return report(all, left);
+  }
+  LANEMALLOC_INLINE static progress try_apart(heap_handle heap, wave<Platform> lanes, void* block) {
+    return report(lanes, release(heap.unchecked_map(), wave<solo<Platform>>::active(), block,
+                                 heap.is_plain()));
+  }
+
+  LANEMALLOC_INLINE static void finish(heap_handle heap, const progress& left) {
+    const auto lanes = wave<Platform>::again(left.lanes);
+    if (left.other != nullptr) {
+      finish_other(heap, left);
+    } else if (crosses_threshold(left)) {
+      reclassify(heap.unchecked_map(), reserved_blocks{left.slab, left.count},
+                 page_state(left.before));
     }
-    if (all_of(lanes.gains_as_full(), block != nullptr)) {
-      const auto all = wave<Platform>::of_all();
-      finish(map, block, release<cache>(map, all, block));
-      all.sync();
-      return;
-    }
-    if (block != nullptr) finish(map, block, release<cache>(map, lanes, block));
-    // A lane's next malloc must see what its peers freed for it. Without this, lanes with nothing
-    // to free would also stay ahead of the others for the rest of the kernel.
-    Platform::sync(active);
+    lanes.sync();
   }
 
   // Frees the blocks in a checked heap's quarantine, and says whether there were any.
@@ -52,7 +77,10 @@ class deallocator {
     force_to_stack(map, lanes);
     return quarantine<Platform>(map).drain(lanes, [&](u64 block) {
       void* const leaving = guard<Platform, Source>::leave_quarantine(map, lanes, block);
-      release_held(map, lanes, leaving);
+      const progress left = release_held(map, lanes, leaving);
+      force_to_stack(left);
+      settle(map, left);
+      lanes.sync();
     });
   }
 
@@ -60,23 +88,73 @@ class deallocator {
   using cache = empty_slab_cache<Platform, Source, RingSlots>;
   using slabs = slab_pool<Platform, Source>;
 
-  // What release() found at a lane's address: a slab's block, now freed; a run; or no live block.
-  enum class finding : unsigned char { freed, run, nothing };
-
-  static constexpr u32 no_heap = 0;  // no heap lies in the first mebibyte of the address space
-
-  LANEMALLOC_OUTLINE static void* hold_back(heap_map map, wave<Platform> lanes, void* block) {
-    return guard<Platform, Source>(map).exchange(lanes, block);
-  }
-
-  LANEMALLOC_OUTLINE static void release_held(heap_map map, wave<Platform> lanes, void* block) {
-    force_to_stack(map, lanes, block);
-    if (release<no_cache>(map, lanes, block) == finding::run) (void)release_run(map, block);
+  template <class Lanes>
+  LANEMALLOC_INLINE static progress release(heap_map map, wave<Lanes> lanes, void* block,
+                                            bool may_free) {
+    // One lane frees for several, so its fence has to cover what they all wrote.
     lanes.sync();
+    slab_place place{};
+    if (all_of(block != nullptr, may_free)) {
+      const block_finder<Platform> finder(map, block);
+      // The load and the fence are in flight together.
+      const page_state use = finder.page_use();
+      Platform::release_fence();
+      place = finder.in_slab(use);
+    }
+    const u32 flags = place.state.kind() == page_kind::run ? progress::run : 0;
+    const auto released =
+        block_bitmap<Lanes>(map).release(lanes, place.is_block, place.slab, place.index);
+    page_state before;
+    if (released.freed != 0) before = slabs(map).subtract({place.slab, released.freed});
+    return {
+        released.was_live ? nullptr : block, flags, place.slab, before.word(), released.freed, 0};
   }
 
-  LANEMALLOC_INLINE static void finish(heap_map map, const void* address, finding found) {
-    if (found != finding::freed) release_other(map, address, found == finding::run);
+  LANEMALLOC_INLINE static bool crosses_threshold(const progress& left) {
+    return page_state(left.before).crosses_threshold(left.count);
+  }
+  LANEMALLOC_INLINE static bool has_work(const progress& left) {
+    return any_of(left.other != nullptr, crosses_threshold(left));
+  }
+
+  template <class Lanes>
+  LANEMALLOC_INLINE static progress report(wave<Lanes> lanes, progress left) {
+    // The lanes go on together, or the wave would stay split for the rest of the kernel.
+    left.flags = lanes.quick_any(has_work(left)) ? left.flags | progress::any : 0;
+    left.lanes = lanes.lanes();
+    return left;
+  }
+
+  LANEMALLOC_OUTLINE static void reclassify(heap_map map, reserved_blocks freed,
+                                            page_state before) {
+    slabs(map).template reclassify<cache>(freed, before);
+  }
+
+  // A checked heap's blocks all come here.
+  LANEMALLOC_OUTLINE static void finish_other(heap_handle heap, progress left) {
+    if (heap.is_null()) return;
+    const heap_map map = heap.map();
+    force_to_stack(map, left);
+    if (heap.is_checked()) {
+      const auto lanes = wave<Platform>::active(map.key());
+      force_to_stack(lanes);
+      left = release_held(map, lanes, guard<Platform, Source>(map).exchange(lanes, left.other));
+    }
+    settle(map, left);
+  }
+
+  // For the blocks that leave a quarantine, and those that could not enter it.
+  LANEMALLOC_OUTLINE static progress release_held(heap_map map, wave<Platform> lanes, void* block) {
+    // Other lanes have just read the block.
+    lanes.sync();
+    return release(map, wave<solo<Platform>>::active(), block, true);
+  }
+
+  LANEMALLOC_INLINE static void settle(const heap_map& map, const progress& left) {
+    if (crosses_threshold(left)) {
+      slabs::reclassify_uncached(map, {left.slab, left.count}, page_state(left.before));
+    }
+    if (left.other != nullptr) release_other(map, left.other, (left.flags & progress::run) != 0);
   }
 
   // Frees a run or reports the error. `was_run` decides, as a run may since have replaced a slab.
@@ -91,40 +169,6 @@ class deallocator {
   [[nodiscard]] LANEMALLOC_INLINE static bool release_run(heap_map map, const void* address) {
     const block_place place = block_finder<Platform>(map, address).place();
     return place.is_run() && run_pool<Platform, Source>(map).give_back(place.page, place.state);
-  }
-
-  LANEMALLOC_INLINE static finding unless_freed(const slab_place& place) {
-    return place.state.kind() == page_kind::run ? finding::run : finding::nothing;
-  }
-
-  LANEMALLOC_INLINE static void release_alone(heap_map map, const void* block) {
-    const block_finder<Platform> finder(map, block);
-    const slab_place place = finder.in_slab(look_and_fence(finder));
-    if (place.is_block && block_bitmap<Platform>(map).release_one(place.slab, place.index)) {
-      slabs(map).template give_back<cache>({place.slab, 1});
-    } else {
-      finish(map, block, unless_freed(place));
-    }
-  }
-
-  template <class Cache, class Lanes>
-  LANEMALLOC_INLINE static finding release(heap_map map, wave<Lanes> lanes, const void* block) {
-    const block_finder<Platform> finder(map, block);
-    // One lane frees for several, so its fence has to cover what they all wrote.
-    lanes.sync();
-    const slab_place place = finder.in_slab(look_and_fence(finder));
-    const auto released =
-        block_bitmap<Lanes>(map).release(lanes, place.is_block, place.slab, place.index);
-    const finding found = released.was_live ? finding::freed : unless_freed(place);
-    if (released.freed != 0) slabs(map).template give_back<Cache>({place.slab, released.freed});
-    return found;
-  }
-
-  // The load and the fence are in flight together.
-  LANEMALLOC_INLINE static page_state look_and_fence(const block_finder<Platform>& finder) {
-    const page_state use = finder.page_use();
-    Platform::release_fence();
-    return use;
   }
 };
 

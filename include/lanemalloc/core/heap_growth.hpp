@@ -8,8 +8,8 @@
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/pages/backing.hpp>
-#include <lanemalloc/core/pages/cache_loan.hpp>
 #include <lanemalloc/core/pages/page_pool.hpp>
+#include <lanemalloc/core/pages/remapping.hpp>
 #include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -33,7 +33,9 @@ class heap_growth {
     const bool holds_lock = !seen.is_locked();
     force_to_stack(seen, holds_lock);
     if (holds_lock) {
-      const growth_result outcome = pass(lanes, run, insist);
+      growth_result outcome = pass(lanes, run, insist);
+      force_to_stack(outcome);
+      outcome.refused_pages = remap(lanes, run, outcome.refused_pages);
       seen = seen.after(outcome);
     }
     lanes.sync();
@@ -41,7 +43,7 @@ class heap_growth {
       add_waiting(0 - bytes);
       if (holds_lock) unlock(seen);
     }
-    return seen.last();
+    return {seen.last().refused_pages, seen.last().reclaimed, holds_lock ? run : 0};
   }
 
   // Runs `work` under the growth lock, as a pass that refuses nothing. False if it never got it.
@@ -61,7 +63,7 @@ class heap_growth {
 
  private:
   struct growth {
-    u32 end;            // of the pages to adopt, or 0
+    extent pages;       // to adopt; may be empty
     u32 refused_pages;  // the length from which runs are refused, or 0
   };
 
@@ -120,16 +122,11 @@ class heap_growth {
   [[nodiscard]] LANEMALLOC_INLINE bool is_mapped_ahead(const wave<Platform>& lanes,
                                                        const u32& run) const {
     bool has_answered = false;
-    if (lanes.leads() && pages().has_been_nearly_full()) {
+    if (lanes.leads() && pages().counts().has_been_nearly_full()) {
       const u32 end = end_of_new_run(map_, run);
       has_answered = source().has_mapped(end);
     }
     return lanes.any(has_answered);
-  }
-
-  [[nodiscard]] LANEMALLOC_INLINE bool recalls_loan(const wave<Platform>& lanes) const {
-    const bool was_in_use = lanes.leads() && cache_loan<Platform>(map_).recall();
-    return lanes.any(was_in_use);
   }
 
   // The pages that all waiting waves need. It waits while that rises, so one growth serves many.
@@ -151,17 +148,17 @@ class heap_growth {
     growth_result outcome;
     bool has_reclaimed = false;
     force_to_stack(demand, outcome, has_reclaimed);
-    // Reclaim before growing if idle slabs may be all that splits the free pages, or if pages are
-    // on loan to the slab cache. Otherwise reclaim only after growth is refused.
+    // Reclaim before growing if idle slabs may be all that splits the free pages. Otherwise reclaim
+    // only after growth is refused.
     LANEMALLOC_NO_UNROLL
     for (;; has_reclaimed = true) {
-      const u32 spare = lanes.from_leader(lanes.leads() ? pages().free_pages() : 0);
-      const bool sees_run = lanes.leads() && pages().has_run(run);
+      const u32 spare = lanes.from_leader(lanes.leads() ? pages().counts().free() : 0);
+      const bool sees_run = lanes.leads() && pages().has_run(run, false);
       const bool has_run = lanes.any(sees_run);
       force_to_stack(spare, has_run);
       // Lanes collide in a heap that has only just enough, so pages mapped ahead are adopted now.
       if (has_run && spare >= demand && !insist && !is_mapped_ahead(lanes, run)) return outcome;
-      if (has_reclaimed || (!recalls_loan(lanes) && (has_run || spare < run))) {
+      if (has_reclaimed || has_run || spare < run) {
         outcome.refused_pages = grow(lanes, run, demand - min_of(demand, spare));
         if (outcome.refused_pages == 0 || has_reclaimed) return outcome;
       }
@@ -175,10 +172,32 @@ class heap_growth {
                                            u32 shortfall) const {
     growth got{};
     if (lanes.leads()) got = ask_source(map_, run, shortfall);
-    const u32 refused_pages = lanes.from_leader(got.refused_pages);
-    const u32 end = lanes.from_leader(got.end);
+    return adopt(lanes, got);
+  }
+
+  // Tries again for a run that growth has been refused for. Returns as grow() does.
+  [[nodiscard]] LANEMALLOC_INLINE u32 remap(const wave<Platform>& lanes, const u32& run,
+                                            const u32& refused_pages) const {
+    growth got{{}, refused_pages};
+    // A single page needs no place in particular.
+    bool is_needed = all_of(lanes.leads(), refused_pages != 0, run > 1);
+    if (is_needed) is_needed = !pages().has_run(run, true);
+    if (is_needed) {
+      const u32 end = end_of_new_run(map_, run);
+      got.pages = remapping<Platform, Source>::map_at(map_, {end - run, end});
+      // If it has failed, it may yet work for a shorter run.
+      const u32 longest = max_of(refused_pages, pages().counts().free() + 1);
+      got.refused_pages = got.pages.end != 0 ? 0 : min_of(run, longest);
+    }
+    return adopt(lanes, got);
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE u32 adopt(const wave<Platform>& lanes, growth of_leader) const {
+    const u32 refused_pages = lanes.from_leader(of_leader.refused_pages);
+    const extent gained{lanes.from_leader(of_leader.pages.first),
+                        lanes.from_leader(of_leader.pages.end)};
     force_to_stack(refused_pages);
-    if (end != 0) backing<Platform>::adopt(map_, lanes, end);
+    if (gained.first < gained.end) backing<Platform>::adopt(map_, lanes, gained);
     return refused_pages;
   }
 
@@ -190,15 +209,17 @@ class heap_growth {
     const u32 wanted = max_of(least, memory.frontier() + shortfall);
     force_to_stack(least, wanted);
     const growth_reply got = request(map, least, wanted);
-    // A hint, which orders nothing.
-    Platform::store(&map.header()->ceiling_pages, got.ceiling_pages, order::relaxed);
     // Pages that are too few for this run are adopted too: slow_path::last_resort() may use them.
     const u32 frontier = memory.frontier();
     const u32 end =
         min_of(got.mapped_pages, max_of(wanted, frontier + max_of(frontier, least_adoption)));
     const u32 refused_pages = got.is_final && end <= frontier ? 1 : run;
-    if (end > frontier) cache_loan<Platform>(map).renew();
-    return {end > frontier ? end : 0, end < least ? refused_pages : 0};
+    // A hint, which orders nothing. A source that falls short of its ceiling has no more for now.
+    const u32 reach =
+        end < least && least <= got.ceiling_pages ? got.mapped_pages + run : got.ceiling_pages;
+    const u32 backed = Platform::load(&map.header()->backed_pages, order::relaxed);
+    Platform::store(&map.header()->ceiling_pages, max_of(backed, reach), order::relaxed);
+    return {{frontier, end}, end < least ? refused_pages : 0};
   }
 
   [[nodiscard]] LANEMALLOC_OUTLINE static u32 end_of_new_run(heap_map map, u32 run) {
@@ -206,7 +227,8 @@ class heap_growth {
   }
   [[nodiscard]] LANEMALLOC_OUTLINE static growth_reply request(heap_map map, u32 least,
                                                                u32 wanted) {
-    return heap_growth(map).source().request(least, wanted);
+    const heap_growth heap(map);
+    return heap.source().request(least, wanted, heap.pages().counts().has_wanted_long_run());
   }
 
   heap_map map_;

@@ -10,7 +10,6 @@
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/pages/backing.hpp>
-#include <lanemalloc/core/pages/cache_loan.hpp>
 #include <lanemalloc/core/pages/page_set.hpp>
 #include <lanemalloc/core/slabs/idle_reclaim.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -36,7 +35,6 @@ class maintenance {
     const heap_growth<Platform, Source, reclaimer> lock(map_);
     for (u32 index = 0; index < count; ++index) {
       const bool ran = lock.exclusively(lanes, [&] {
-        if (index == 0 && lanes.leads()) cache_loan<Platform>(map_).end();
         if (index == 0) (void)reclaimer::reclaim(map_, lanes);
         if (lanes.leads() && backing<Platform>(map_).decommit(pieces[index])) {
           Source(map_.header()->source_state).release(pieces[index]);
@@ -68,7 +66,8 @@ class maintenance {
     clear(header.cursors, thread, threads);
     clear(header.active_slabs, thread, threads);
     if (map_.is_checked()) clear(*header.quarantine, thread, threads);
-    if (thread == 0) header.used_pages = header.half_free_pages = header.loan_state = 0;
+    if (thread != 0) return;
+    header.used_pages = header.long_pages = header.half_free_pages = header.admitted_cursors = 0;
   }
 
  private:

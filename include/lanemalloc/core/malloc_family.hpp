@@ -63,8 +63,14 @@ class malloc_family {
     return with_trailer(block, bytes);
   }
 
-  // Nearly every call grows a slab's block, which can only move.
   [[nodiscard]] LANEMALLOC_INLINE void* realloc(void* block, u64 bytes) const {
+    return realloc(*this, block, bytes);
+  }
+
+  // Nearly every call grows a slab's block, which can only move. That uses the `malloc` and `free`
+  // of `calls`, which must be this heap's.
+  template <class Calls>
+  [[nodiscard]] LANEMALLOC_INLINE void* realloc(const Calls& calls, void* block, u64 bytes) const {
     u32 held = 0;
     if (block != nullptr) {
       const block_place place = block_finder<Platform>(map(), block).place();
@@ -72,9 +78,10 @@ class malloc_family {
       if (any_of(held == 0, bytes <= held, heap_.is_checked()))
         return realloc_other(*this, block, bytes);
     }
-    void* const moved = malloc(bytes);
-    fill_blocks(wave<Platform>::active(), moved, block, moved == nullptr ? 0 : held);
-    if (all_of(moved != nullptr, block != nullptr)) free(block);
+    void* const moved = calls.malloc(bytes);
+    if (moved == nullptr) block = nullptr;
+    copy_blocks(wave<Platform>::all_active(), moved, block, block == nullptr ? 0 : held);
+    calls.free(block);
     return moved;
   }
 

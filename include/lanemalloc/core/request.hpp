@@ -65,9 +65,10 @@ class request {
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_refused() const {
     return refusals() == max_refusals;
   }
-  [[nodiscard]] LANEMALLOC_INLINE constexpr request after(growth_result outcome) const {
+  [[nodiscard]] LANEMALLOC_INLINE constexpr request after(growth_result outcome,
+                                                          bool has_hope = false) const {
     u32 more = 0;
-    if (outcome.refuses(pages())) more = outcome.reclaimed ? 1 : (max_refusals + 1) / 2;
+    if (outcome.refuses(pages())) more = outcome.reclaimed || has_hope ? 1 : (max_refusals + 1) / 2;
     return request(word_ + (min_of(more, max_refusals - refusals()) << refusals_shift) +
                    (insists() ? 0 : 1U << shortages_shift));
   }

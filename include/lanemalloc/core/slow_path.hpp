@@ -10,7 +10,9 @@
 #include <lanemalloc/core/debug/guard.hpp>
 #include <lanemalloc/core/debug/trailer.hpp>
 #include <lanemalloc/core/heap_growth.hpp>
+#include <lanemalloc/core/layout/cursor_id.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/pages/page_counts.hpp>
 #include <lanemalloc/core/pages/run_pool.hpp>
 #include <lanemalloc/core/request.hpp>
 #include <lanemalloc/core/slabs/attempt.hpp>
@@ -74,13 +76,17 @@ class slow_path {
       if (asked_.is_block()) {
         // After a shortage all use cursor 0, so none fails while another cursor has blocks left.
         const u32 locality = asked_.shortages() == 0 ? own_locality<Platform>() : 0;
-        const attempt latest = complete<dispenser_type>(dispenser_type::reserve(
-            heap_.map(), reserving, asked_.block_class(), locality, asked_.was_refused()));
+        auto held = dispenser_type::reserve(heap_.map(), reserving,
+                                            cursor_id::shared(asked_.block_class(), locality));
+        force_to_stack(held);
+        const attempt latest =
+            dispenser_type::template complete<false>(held, false, asked_.was_refused());
         // A refused request may get NULL at its next shortage, so it must really have searched.
         const bool is_doubtful = latest.end == attempt_end::crowded && asked_.was_refused();
         note(latest.block, latest.is_shortage() && !is_doubtful);
       } else if (asked_.is_run()) {
-        const u32 first = run_pool<Platform, Source>(heap_.map()).take(asked_.pages());
+        const u32 first =
+            run_pool<Platform, Source>(heap_.map()).take(asked_.pages(), asked_.was_refused());
         note(first == no_page ? nullptr : heap_.map().page(first), first == no_page);
       }
     }
@@ -111,8 +117,15 @@ class slow_path {
     const bool insist = lanes.any(waits && asked.insists());
     const growth_result outcome =
         growth_type(heap_.map()).obtain(lanes, pages, u64{units} * min_alignment, insist);
-    if (is_short_) asked_ = asked_.after(outcome);
+    if (is_short_) asked_ = asked_.after(outcome, may_be_remapped(outcome));
     is_short_ = false;
+  }
+
+  // Only a pass that was made for a run has tried to move free memory to it.
+  [[nodiscard]] LANEMALLOC_INLINE bool may_be_remapped(growth_result outcome) const {
+    const u32 pages = asked_.pages();
+    return all_of(is_long_run(pages), pages != outcome.own_run,
+                  pages <= page_counts<Platform>(heap_.map()).free());
   }
 
   // With no slab of its own class to be had, a request takes a block of a larger class that is as

@@ -20,11 +20,13 @@ class host_source {
  public:
   LANEMALLOC_INLINE explicit host_source(void* state) : link_(static_cast<link_state*>(state)) {}
 
-  [[nodiscard]] LANEMALLOC_INLINE growth_reply request(u32 least_pages, u32 wanted_pages) const {
+  [[nodiscard]] LANEMALLOC_INLINE growth_reply request(u32 least_pages, u32 wanted_pages,
+                                                       bool is_for_long_runs) const {
     // Until a release is answered, `mapped_pages` may include pages that are about to be unmapped.
     if (!await_release()) return {0, ceiling_pages(), true};
-    const bool is_answered = !is_worth_asking(least_pages) ||
-                             call(link_opcode::grow, growth_request{least_pages, wanted_pages});
+    const bool is_answered =
+        !is_worth_asking(least_pages) ||
+        call(link_opcode::grow, growth_request{least_pages, wanted_pages, is_for_long_runs});
     const u32 mapped = mapped_pages();
     const u32 ceiling = ceiling_pages();
     return {mapped, ceiling, !is_answered || mapped >= ceiling};
@@ -35,11 +37,25 @@ class host_source {
     if (await_release()) link_->is_release_pending = !call(link_opcode::release, pages);
   }
 
-  LANEMALLOC_INLINE void anticipate(u32 pages) const {
+  [[nodiscard]] LANEMALLOC_INLINE map_reply map(extent pages) const {
+    const map_reply refusal{{}, max_pages};
+    return await_release() ? query(link_opcode::map, map_reply{pages, 0}, refusal) : refusal;
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE extent pieces_within(extent pages) const {
+    return query(link_opcode::pieces_within, pages, extent{});
+  }
+
+  [[nodiscard]] LANEMALLOC_INLINE u32 granule_pages() const {
+    return Platform::load(&host_side().granule_pages, order::relaxed, scope::system);
+  }
+
+  LANEMALLOC_INLINE void anticipate(u32 pages, bool is_for_long_runs) const {
     if (!is_worth_asking(pages)) return;
     // With every port busy the host has been asked already.
     (void)port().post(wave<solo<Platform>>::active(), static_cast<u32>(link_opcode::grow),
-                      growth_request{pages, pages, true}, backoff<Platform>(0, 0));
+                      growth_request{pages, pages, is_for_long_runs, true},
+                      backoff<Platform>(0, 0));
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_mapped(u32 pages) const {
@@ -123,6 +139,14 @@ class host_source {
   [[nodiscard]] LANEMALLOC_INLINE bool call(link_opcode opcode, Message message) const {
     return port().call(wave<solo<Platform>>::active(), static_cast<u32>(opcode), message,
                        host_wait(host_side())) != rpc::status::timed_out;
+  }
+
+  template <class Message>
+  [[nodiscard]] LANEMALLOC_INLINE Message query(link_opcode opcode, Message message,
+                                                Message otherwise) const {
+    const rpc::status end = port().call(wave<solo<Platform>>::active(), static_cast<u32>(opcode),
+                                        message, host_wait(host_side()));
+    return end == rpc::status::ok ? message : otherwise;
   }
 
   // False if a release is still unanswered, and the host is stuck.

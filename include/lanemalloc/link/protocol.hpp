@@ -22,6 +22,8 @@ struct alignas(line_bytes) host_state {
   u32 mapped_pages;
   // The most pages that the limit allows. The device does not ask for more.
   u32 ceiling_pages;
+  // Every mapping is a multiple of this. It never changes.
+  u32 granule_pages;
   // 0 while the host is stuck in a driver call, and in a child of `fork`. Nothing else ends a wait
   // for an answer: the device cannot tell a host that has failed from one that is slow or stopped.
   u32 is_serving;
@@ -74,6 +76,10 @@ enum class link_opcode : u32 {  // NOLINT(performance-enum-size): as wide as a p
   release = 2,
   // Asks the host to print the error log before it answers.
   report = 3,
+  // The lane sends a `map_reply` whose extent it wants, and gets the reply.
+  map = 4,
+  // The lane sends an `extent`, and gets the part of it that `release` would unmap.
+  pieces_within = 5,
 };
 
 // Both figures are totals, not increments, so a request that is served late or twice does no harm.
@@ -81,6 +87,7 @@ enum class link_opcode : u32 {  // NOLINT(performance-enum-size): as wide as a p
 struct growth_request {
   u32 least_pages;   // if this many cannot be had, map nothing
   u32 wanted_pages;  // what would serve everyone who is waiting; may be above the ceiling
+  bool is_for_long_runs = false;  // whose pages may later have to be mapped elsewhere
   // A hint asks for the page after the mapped ones. The host ignores it if a release came since.
   bool is_hint = false;
 };

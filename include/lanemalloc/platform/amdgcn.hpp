@@ -26,13 +26,12 @@
 namespace lanemalloc::detail {
 
 struct amdgcn_platform {
-  using whole = amdgcn_platform;
   // For either width, since the preprocessor does not know which it is.
   using mask = u64;
   struct call_site {};
   static constexpr bool may_run_in_lockstep = true;
-  static constexpr bool checks_masks = false;
 
+  LANEMALLOC_INLINE static mask every_lane() { return low_bits(__builtin_amdgcn_wavefrontsize()); }
   LANEMALLOC_INLINE static mask active_lanes() { return __builtin_amdgcn_ballot_w64(true); }
   LANEMALLOC_INLINE static u32 lane() {
     return __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0));
@@ -64,14 +63,6 @@ struct amdgcn_platform {
       rest &= ~__builtin_amdgcn_ballot_w64(from == source);
     }
     return theirs;
-  }
-  LANEMALLOC_INLINE static u32 reduce_or(mask lanes, u32 value) {
-    u32 all = 0;
-    for (mask rest = __builtin_amdgcn_ballot_w64(value != 0); rest != 0; rest &= rest - 1) {
-      const u32 passed = read_lane(value, lowest_bit(rest));
-      all |= (lanes & bit_at(lowest_bit(rest))) != 0 ? passed : 0;
-    }
-    return all;
   }
   // A wave's accesses are issued in order, so this constrains only the compiler.
   LANEMALLOC_INLINE static void sync(mask /*lanes*/) {

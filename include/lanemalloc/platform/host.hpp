@@ -30,17 +30,14 @@ inline void rest_thread(u32 ns) {
 #endif
 
 struct host_platform {
-  using whole = host_platform;  // see platform/solo.hpp
   using mask = u32;
   // Made by each caller of a collective, so that the simulator can tell the calls apart.
   struct call_site {};
   // Whether a lane that waits can hold up the rest of its wave. If so, the platform also has
   // `in_turns(key, work)`: see platform/turns.hpp.
   static constexpr bool may_run_in_lockstep = false;
-  // Whether a wave operation takes longer with a mask that is not a constant. If so, full waves get
-  // a copy of the common paths.
-  static constexpr bool checks_masks = false;
 
+  static mask every_lane() { return 1; }
   // The lanes that are making this call together.
   static mask active_lanes() { return 1; }
   static u32 lane() { return 0; }
@@ -50,7 +47,6 @@ struct host_platform {
   static mask match(mask /*lanes*/, u32 /*key*/) { return 1; }
   // The value that lane `from` passed.
   static u32 shuffle(mask /*lanes*/, u32 value, u32 /*from*/) { return value; }
-  static u32 reduce_or(mask /*lanes*/, u32 value) { return value; }
   // Orders each lane's earlier memory accesses before every lane's later ones.
   static void sync(mask /*lanes*/) {}
 

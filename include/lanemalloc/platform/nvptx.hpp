@@ -73,13 +73,11 @@ namespace lanemalloc::detail {
 
 // NOLINTBEGIN(misc-const-correctness,bugprone-branch-clone): the checks do not see into asm
 struct nvptx_platform {
-  using whole = nvptx_platform;
   using mask = u32;
   struct call_site {};
   static constexpr bool may_run_in_lockstep = false;
-  // The assembler checks that the lanes agree on a mask, which takes longer than the operation.
-  static constexpr bool checks_masks = true;
 
+  LANEMALLOC_INLINE static mask every_lane() { return ~mask{0}; }
   // The lane's own bit is set already. Setting it again keeps rule 3 of platform/wave.hpp: the
   // assembler takes `activemask`, and a vote or match under it, to be equal in all lanes that run
   // together, and then tests one lane's copy to decide whether all of them may skip a wait.
@@ -112,22 +110,6 @@ struct nvptx_platform {
                  : "=r"(theirs)
                  : "r"(value), "r"(from), "r"(lanes));
     return theirs;
-  }
-  LANEMALLOC_INLINE static u32 reduce_or(mask lanes, u32 value) {
-    u32 all = 0;
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    asm volatile("redux.sync.or.b32 %0, %1, %2;" : "=r"(all) : "r"(value), "r"(lanes));
-#else
-    if (lanes == ~0U) {
-      all = value;
-      for (u32 span = 1; span < 32; span *= 2) all |= shuffle(lanes, all, lane() ^ span);
-    } else {
-      for (mask rest = ballot(lanes, value != 0); rest != 0; rest &= rest - 1) {
-        all |= shuffle(lanes, value, lowest_bit(rest));
-      }
-    }
-#endif
-    return all;
   }
   LANEMALLOC_INLINE static void sync(mask lanes) {
     asm volatile("bar.warp.sync %0;" : : "r"(lanes) : "memory");

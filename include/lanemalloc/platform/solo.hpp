@@ -1,7 +1,6 @@
 // A platform as one lane sees it when it is alone: every wave operation is the identity.
 //
-// One thread often allocates for its whole wave or block, and then latency is all that counts.
-// Code built for this platform has none of the votes and shuffles, which are most of its work.
+// Code built for it has no votes or shuffles, so each lane that runs it acts for itself.
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
@@ -13,12 +12,12 @@ struct solo : Platform {
   using mask = typename Platform::mask;
   struct call_site {};
 
+  LANEMALLOC_INLINE static mask every_lane() { return 1; }
   LANEMALLOC_INLINE static mask active_lanes() { return 1; }
   LANEMALLOC_INLINE static u32 lane() { return 0; }
   LANEMALLOC_INLINE static mask ballot(mask /*lanes*/, bool vote) { return vote ? 1 : 0; }
   LANEMALLOC_INLINE static mask match(mask /*lanes*/, u32 /*key*/) { return 1; }
   LANEMALLOC_INLINE static u32 shuffle(mask /*lanes*/, u32 value, u32 /*from*/) { return value; }
-  LANEMALLOC_INLINE static u32 reduce_or(mask /*lanes*/, u32 value) { return value; }
   LANEMALLOC_INLINE static void sync(mask /*lanes*/) {}
 };
 

@@ -21,11 +21,6 @@
 
 namespace lanemalloc::detail {
 
-template <class Mask>
-LANEMALLOC_INLINE constexpr bool is_one_lane(Mask lanes) {
-  return (lanes & (lanes - 1)) == 0;
-}
-
 // The platform, for a wave in which every lane takes part. Its mask is then a constant.
 template <class Platform>
 struct full : Platform {};
@@ -43,11 +38,12 @@ class wave {
   using site = typename Platform::call_site;
 
   // The active lanes with the same key. Always inlined, since a call could change which are active.
-  LANEMALLOC_ALWAYS_INLINE static wave active(u32 key = 0) {
-    return among(Platform::active_lanes(), key);
-  }
-  LANEMALLOC_INLINE static wave among(mask active_lanes, u32 key, site /*at*/ = {}) {
-    return wave(Platform::match(active_lanes, key) & active_lanes);
+  LANEMALLOC_ALWAYS_INLINE static wave active(u32 key = 0) { return all_active().with_key(key); }
+  LANEMALLOC_ALWAYS_INLINE static wave all_active() { return wave(Platform::active_lanes()); }
+  // From the lanes() of a wave of this same call.
+  LANEMALLOC_INLINE static wave again(mask lanes) { return wave(lanes); }
+  [[nodiscard]] LANEMALLOC_INLINE wave with_key(u32 key, site /*at*/ = {}) const {
+    return wave(Platform::match(lanes(), key) & lanes());
   }
 
   LANEMALLOC_INLINE static mask own_bit() { return mask{1} << Platform::lane(); }
@@ -57,22 +53,11 @@ class wave {
   LANEMALLOC_INLINE static u32 last_in(mask group) { return is_solo ? 0 : highest_bit(group); }
   LANEMALLOC_INLINE static bool is_first_in(mask group) { return (group & (own_bit() - 1)) == 0; }
 
-  // These lanes as a wave of the underlying platform. It differs only for a `solo` wave.
-  [[nodiscard]] LANEMALLOC_INLINE auto whole() const {
-    using whole_wave = wave<typename Platform::whole>;
-    return whole_wave(is_solo ? whole_wave::own_bit() : lanes());
-  }
-
-  // Whether every lane is here and `of_all()`, whose mask is a constant, would be faster.
-  [[nodiscard]] LANEMALLOC_INLINE bool gains_as_full() const {
-    return Platform::checks_masks && lanes() == ~mask{0};
-  }
-  LANEMALLOC_INLINE static auto of_all() {
-    if constexpr (Platform::checks_masks) {
-      return wave<full<Platform>>(~mask{0});
-    } else {
-      return wave(~mask{0});
-    }
+  // Whether every lane is here. Collectives are then faster under of_all(), whose mask is a
+  // constant.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_full() const { return lanes() == Platform::every_lane(); }
+  LANEMALLOC_INLINE static wave<full<Platform>> of_all() {
+    return wave<full<Platform>>(Platform::every_lane());
   }
 
   // The lanes for which `vote` holds, as a wave of their own.
@@ -82,7 +67,7 @@ class wave {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE mask lanes() const {
-    return is_full_platform<Platform> ? ~mask{0} : lanes_;
+    return is_full_platform<Platform> ? Platform::every_lane() : lanes_;
   }
   [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return count_bits(lanes()); }
   [[nodiscard]] LANEMALLOC_INLINE u32 rank() const { return rank_in(lanes()); }
@@ -94,6 +79,11 @@ class wave {
   }
   [[nodiscard]] LANEMALLOC_INLINE bool any(bool vote, site /*at*/ = {}) const {
     return ballot(vote) != 0;
+  }
+  // any(), for a fast path. A lane that is alone waits for each instruction, and so skips the vote.
+  [[nodiscard]] LANEMALLOC_INLINE bool quick_any(bool vote) const {
+    if (!is_full_platform<Platform> && (lanes() & (lanes() - 1)) == 0) return vote;
+    return any(vote);
   }
   [[nodiscard]] LANEMALLOC_INLINE mask match(u32 key, site /*at*/ = {}) const {
     return Platform::match(lanes(), key) & lanes();
@@ -119,9 +109,6 @@ class wave {
     return shuffle(value, lowest_bit(lanes()));
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE u32 reduce_or(u32 value, site /*at*/ = {}) const {
-    return Platform::reduce_or(lanes(), value);
-  }
   // Takes a step for each lane, so it is for slow paths.
   template <class T, class Combine>
   [[nodiscard]] LANEMALLOC_INLINE T fold(T value, Combine combine, site /*at*/ = {}) const {

@@ -43,8 +43,8 @@ TYPED_TEST_P(blocks, leave_some_slabs_cached_and_no_more_than_the_bound) {
     this->free_all(slots);
     return this->header().used_pages;
   };
-  EXPECT_GT(pages_left_by(1024), detail::max_slab_pages);
-  EXPECT_LT(pages_left_by(8192), detail::lent_cache_pages + (2 * detail::max_slab_pages));
+  EXPECT_GT(pages_left_by(1024), detail::size_class::of(20 * kib).slab_pages());
+  EXPECT_LT(pages_left_by(8192), detail::cache_pages + (2 * detail::max_slab_pages));
 }
 
 TYPED_TEST_P(blocks, on_each_side_of_every_class_boundary_fit_closely) {

@@ -19,7 +19,7 @@ class pressure : public fixture<Backend> {
     return slots;
   }
 
-  u64 heap_bytes() { return u64{this->header().top} * detail::page_bytes; }
+  u64 heap_bytes() { return u64{this->header().backed_pages} * detail::page_bytes; }
 };
 TYPED_TEST_SUITE_P(pressure);
 

@@ -15,8 +15,8 @@ namespace lanemalloc::model {
 
 // Races between waves take the fewest steps when waves are narrow, so each seed chooses a width.
 struct any_width : simulator::wave64 {
-  using whole = any_width;
   static inline u32 wave_size = 1;
+  static mask every_lane() { return detail::low_bits(wave_size); }
 };
 
 using test_heap = simulator::simulated_heap<any_width>;

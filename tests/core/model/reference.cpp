@@ -52,10 +52,11 @@ void reference::gain(const event& gained) {
   live_.emplace_hint(above, offset, gained.held);
 }
 
-bool reference::has_room(u64 bytes, u32 pages) const {
-  const std::vector<bool> used = pinned(pages);
+bool reference::has_room(u64 bytes, u32 pages, u32 range) const {
+  const std::vector<bool> used = pinned(range);
   const auto wanted_pages = static_cast<long>(pages_for(rounded(bytes)));
-  return !std::ranges::search_n(used, wanted_pages, false).empty() ||
+  return (std::ranges::count(used, true) + wanted_pages <= pages &&
+          !std::ranges::search_n(used, wanted_pages, false).empty()) ||
          has_free_block(rounded(bytes));
 }
 

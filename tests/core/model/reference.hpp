@@ -47,7 +47,7 @@ class reference {
   // Whether each of the first `pages` pages may be in use.
   [[nodiscard]] std::vector<bool> pinned(u32 pages) const;
   // Whether a heap that may have `pages` pages certainly has room for this beside its live blocks.
-  [[nodiscard]] bool has_room(u64 bytes, u32 pages) const;
+  [[nodiscard]] bool has_room(u64 bytes, u32 pages, u32 range) const;
 
   // Whole sizes, by offset from the base.
   [[nodiscard]] const std::map<u64, u64>& live() const { return live_; }

@@ -20,7 +20,6 @@ using detail::page_bytes;
 using detail::rng;
 using detail::size_class;
 
-constexpr u32 ring_slots_per_cursor = detail::ring_slots_per_class / detail::cursors_per_class;
 constexpr u32 launches_in_a_story = 12;
 // No story comes near this, so in such a heap every NULL is false.
 constexpr u32 ample_pages = 1U << 16;
@@ -36,7 +35,7 @@ auto any_of(rng& random, const List& choices) {
 u64 any_size(rng& random) {
   switch (random.below(8)) {
     case 0:
-      return random.below(600);
+      return random.below(2) == 0 ? random.below(600) : 512 - random.below(32);
     case 1:
     case 2:
       return 1024 + random.below(3072);
@@ -99,6 +98,12 @@ class story {
     set_card(ceiling_);
     heap_.set_ceiling(ceiling_);
     heap_.set_false_alarms(0);
+    // Pages that the host mapped after the device had stopped waiting are found only by a trim.
+    if (gives_up_early_) {
+      launch(1, [&](player& /*self*/, rng& /*random*/, u32 /*lane*/) {
+        trim({{0, heap_.range_pages()}});
+      });
+    }
     // Nothing may be lost: an empty heap serves one block as large as itself.
     const u64 refusals = expected_.refusals();
     const u32 pages = ceiling_ == ample_pages ? heap_.map().header()->top + 1 : ceiling_;
@@ -120,12 +125,13 @@ class story {
     is_near_wrap_ = true;
     using ring = detail::active_slab_ring<any_width, simulator::simulated_ring_slots>;
     const u32 round = 0U - simulator::simulated_ring_slots;
-    for (u32 locality = 0; locality < detail::cursors_per_class; ++locality) {
-      const u32 id = ring::id_for(of, locality);
+    for (u32 number = 0; number < detail::cursor_id::numbers; ++number) {
+      const detail::cursor_id id(of, number);
+      if (!id.exists()) continue;
       const ring moved(heap_.map(), id);
       moved.head() = {u64{round} << 32, round, round, 0};
-      std::fill_n(heap_.map().header()->active_slabs + (u64{id} * ring_slots_per_cursor),
-                  moved.size(), detail::active_slab({}, moved.lap(round - 1)).word());
+      std::fill_n(heap_.map().ring_slot(id.first_slot()), moved.size(),
+                  detail::active_slab({}, moved.lap(round - 1)).word());
     }
   }
 
@@ -155,7 +161,7 @@ class story {
 
   // They reach a little above the top, where pages may be mapped and not yet adopted.
   std::vector<extent> any_pieces() {
-    const u32 end = std::min(heap_.map().header()->top + 40, ceiling_);
+    const u32 end = std::min(heap_.map().header()->top + 40, heap_.range_pages());
     std::vector<extent> pieces;
     for (u32 first = 0; first < end; first = pieces.back().end) {
       pieces.push_back({first, std::min(first + 1 + random_.below(end / 2), end)});
@@ -213,7 +219,7 @@ class story {
       const u64 offset = random.below(static_cast<u32>(held->bytes)) / unit * unit;
       self.free_in_error(held->block + std::max<u64>(offset, 1));
     }
-    if (choice == 3) self.free_in_error(heap_.map().page(ceiling_ + random.below(64)));
+    if (choice == 3) self.free_in_error(heap_.map().page(heap_.range_pages() + random.below(64)));
     if (choice == 4 && padding_ != 0) {
       self.overrun_and_free(std::move(held));
     } else {
@@ -276,10 +282,12 @@ class story {
   }
 
   [[nodiscard]] bool has_room(u64 bytes) const {
-    const detail::host_state& host = heap_.host_side();
-    const u32 pages = std::max(std::min(card_, host.ceiling_pages), host.mapped_pages);
-    return !gives_up_early_ && !is_near_wrap_ &&
-           expected_.has_room(std::max<u64>(bytes, 1) + padding_, pages);
+    if (gives_up_early_ || is_near_wrap_) return false;
+    bytes = std::max<u64>(bytes, 1) + padding_;
+    // A heap keeps what it has beyond its limit, but cannot map that elsewhere.
+    const u32 mapped = heap_.host_side().mapped_pages;
+    return expected_.has_room(bytes, mapped, mapped) ||
+           expected_.has_room(bytes, std::min(card_, heap_.limit_pages()), heap_.range_pages());
   }
 
   void launch(u32 count, const std::function<void(player&, rng&, u32)>& part) {

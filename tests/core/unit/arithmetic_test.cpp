@@ -143,8 +143,11 @@ TEST(division, shares_add_up_to_2_to_32_or_slightly_less) {
 constexpr u32 laps = 128;
 
 void expect_fields_kept(reserved_blocks reserved, u32 lap) {
-  for (const u32 asked : {0U, 1U, (1U << 21) - 1}) {
-    const active_slab made(active_slab(reserved, lap).word() + active_slab::asking(asked));
+  for (const u32 asked : {0U, 1U, (1U << 20) - 1}) {
+    const bool leads_on = asked == 1;
+    const active_slab made(active_slab(reserved, lap, leads_on).word() +
+                           active_slab::asking(asked));
+    EXPECT_EQ(made.leads_on(), leads_on);
     EXPECT_EQ(made.slab(), reserved.slab);
     EXPECT_EQ(made.reserved(), reserved.count);
     EXPECT_EQ(made.lap(), lap % laps);
@@ -186,11 +189,21 @@ TEST(heap_maps, reach_the_metadata_of_the_largest_heap) {
   }
 }
 
-TEST(heap_maps, give_each_cursor_a_place_of_its_own) {
+TEST(cursors, each_have_a_place_and_a_ring_of_their_own) {
   std::set<u32> places;
-  for (u32 id = 0; id < size_class::count * cursors_per_class; ++id)
-    places.insert(cursor_place(id));
-  EXPECT_EQ(places.size(), size_class::count * cursors_per_class);
+  std::vector<bool> is_owned(ring_slot_count);
+  for (u32 word = 0; word < cursor_id::end; ++word) {
+    const cursor_id id(word);
+    if (!id.exists()) continue;
+    EXPECT_TRUE(places.insert(id.place()).second) << word;
+    const u32 end = id.first_slot() + (1U << id.ring_bits());
+    ASSERT_LE(end, ring_slot_count) << word;
+    for (u32 slot = id.first_slot(); slot < end; ++slot) {
+      ASSERT_FALSE(is_owned[slot]) << word;
+      is_owned[slot] = true;
+    }
+  }
+  EXPECT_GE(places.size(), size_class::count);
   EXPECT_LT(*places.rbegin(), cursor_places);
 }
 

@@ -13,7 +13,8 @@ namespace lanemalloc::detail::steps {
 namespace {
 
 using whole_wave = wave<platform>;
-constexpr u32 every_lane = ~0U;
+
+whole_wave every_lane() { return whole_wave::again(platform::every_lane()); }
 
 std::string refusal_of(const std::function<void(u32)>& kernel) {
   try {
@@ -26,8 +27,8 @@ std::string refusal_of(const std::function<void(u32)>& kernel) {
 
 TEST(collectives, of_one_kind_from_different_lines_are_refused) {
   const auto twins = [](u32 thread) {
-    if (thread % 2 == 0) (void)whole_wave::among(every_lane, 1);
-    if (thread % 2 != 0) (void)whole_wave::among(every_lane, 1);
+    if (thread % 2 == 0) (void)every_lane().with_key(1);
+    if (thread % 2 != 0) (void)every_lane().with_key(1);
   };
   EXPECT_THAT(refusal_of(twins), ::testing::StartsWith("lanes of one mask came from different"));
 }
@@ -35,7 +36,7 @@ TEST(collectives, of_one_kind_from_different_lines_are_refused) {
 // Each lane makes two in all, so on hardware that pairs them up blindly it would even end.
 TEST(collectives, that_some_lanes_skip_are_refused_though_a_later_one_would_pair_up) {
   const auto staggered = [](u32 thread) {
-    const whole_wave lanes = whole_wave::among(every_lane, 0);
+    const whole_wave lanes = every_lane();
     if (thread < 8) (void)lanes.any(true);
     (void)lanes.any(true);
     if (thread >= 8) (void)lanes.any(true);
@@ -46,7 +47,7 @@ TEST(collectives, that_some_lanes_skip_are_refused_though_a_later_one_would_pair
 
 TEST(collectives, of_a_part_of_the_lanes_may_come_between) {
   const auto nested = [](u32 thread) {
-    const whole_wave lanes = whole_wave::among(every_lane, 0);
+    const whole_wave lanes = every_lane();
     const whole_wave few = lanes.where(thread < 8);
     if (thread < 8) few.sync();
     lanes.sync();

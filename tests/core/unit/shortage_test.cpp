@@ -100,9 +100,40 @@ TEST_P(shortage, a_slab_that_finds_no_room_does_not_raise_the_peak) {
   }
   give_back(heap, every_other);
   heap.map().header()->peak_pages = pages_per_group / 2;
+  heap.set_card_pages(1);  // so that no memory can be moved either
 
   EXPECT_EQ(nulls(take(heap, 1, u64{120} * 1024)), 1U);
   EXPECT_EQ(heap.map().header()->peak_pages, pages_per_group / 2);
+}
+
+TEST_P(shortage, a_few_tiny_blocks_from_many_localities_leave_most_pages_to_other_sizes) {
+  constexpr u32 pages = 256;
+  constexpr u32 classes = 8;
+  test_heap heap(pages, GetParam());
+  heap.launch(120 * platform::wave_size, [&](u32 thread) {
+    for (u64 index = 1; thread % platform::wave_size == 0 && index <= classes; ++index) {
+      EXPECT_NE(heap.device().malloc(index * min_alignment), nullptr);
+    }
+  });
+  EXPECT_EQ(nulls(take(heap, pages / 2, page_bytes)), 0U);
+}
+
+TEST_P(shortage, a_long_run_gets_free_memory_moved_though_other_waves_are_refused_meanwhile) {
+  constexpr u32 pages = 256;
+  constexpr u32 hole_pages = 32;
+  test_heap heap(pages, GetParam());
+  blocks runs = take(heap, pages / hole_pages, u64{hole_pages} * page_bytes);
+  std::ranges::sort(runs);
+  give_back(heap, {runs[1], runs[3], runs[5]});
+  void* longer = nullptr;
+  heap.launch(4 * platform::wave_size, [&](u32 thread) {
+    if (thread == 0) longer = heap.device().malloc(u64{3 * hole_pages} * page_bytes);
+    for (u32 turn = 0; thread != 0 && thread % platform::wave_size == 0 && turn < 2; ++turn) {
+      EXPECT_EQ(heap.device().malloc(u64{(3 * hole_pages) + 1} * page_bytes), nullptr);
+    }
+  });
+  EXPECT_NE(longer, nullptr);
+  EXPECT_EQ(faults(heap), "");
 }
 
 TEST_P(shortage, an_address_above_the_top_in_the_first_group_is_no_block) {

@@ -96,84 +96,12 @@ TEST_P(slab_cache, a_second_slab_for_a_reclaimed_round_is_taken_back) {
     using source = host_source<platform>;
     using ring = active_slab_ring<platform, ring_size>;
     const size_class of = size_class::of(eighth_of_a_slab);
-    const u32 slab = page_pool<platform, source>(heap_.map()).take(slab_pages);
-    slab_pool<platform, source>(heap_.map()).format(slab, of);
-    const ring own(heap_.map(), ring::id_for(of, 0));
+    const u32 slab = page_pool<platform, source>(heap_.map()).take(slab_pages, false);
+    slab_pool<platform, source>(heap_.map()).format(slab, cursor_id::shared(of, 0));
+    const ring own(heap_.map(), cursor_id::shared(of, 0));
     EXPECT_EQ(own.post(0, active_slab({slab, of.capacity()}, own.lap(0))).unclaimed().count, 0U);
   });
   EXPECT_EQ(nulls(take(heap_, 1, limit_bytes)), 0U);
-}
-
-// A heap in which one run holds all the pages that the cache may use without a loan.
-class lent_slab_cache : public ::testing::TestWithParam<u64> {
- protected:
-  static constexpr u32 limit_pages = 16 * lent_cache_pages;
-  static constexpr u32 spare_pages = 128;
-
-  // The card is small at first, so that nothing is mapped ahead.
-  lent_slab_cache() {
-    heap_.set_card_pages(cache_pages + spare_pages);
-    void* const run = take(heap_, 1, u64{cache_pages + spare_pages} * page_bytes).front();
-    heap_.launch(1, [&](u32) {
-      EXPECT_EQ(heap_.device().realloc(run, u64{cache_pages} * page_bytes), run);
-    });
-    heap_.set_card_pages(limit_pages);
-  }
-
-  [[nodiscard]] u32 lent_pages() const {
-    return static_cast<u32>(heap_.map().header()->used_pages - cache_pages);
-  }
-  void use_slabs() { give_back(heap_, take_slabs(heap_, simulator::simulated_ring_slots)); }
-  void use_run(u32 pages) {
-    const blocks run = take(heap_, 1, u64{pages} * page_bytes);
-    EXPECT_EQ(nulls(run), 0U);
-    give_back(heap_, run);
-  }
-  // One by one, with a last launch in which the host may map ahead.
-  void take_pages(u32 count) {
-    for (; count != 0; --count) ASSERT_EQ(nulls(take(heap_, 1, page_bytes)), 0U);
-    heap_.launch(1, [](u32) {});
-  }
-
-  test_heap heap_{limit_pages, GetParam()};
-};
-INSTANTIATE_TEST_SUITE_P(seed, lent_slab_cache, ::testing::Range<u64>(0, seed_count));
-
-TEST_P(lent_slab_cache, is_taken_back_in_place_of_growth_and_lent_again_after_it) {
-  use_slabs();
-  ASSERT_GT(lent_pages(), 0U);
-  use_run(spare_pages);
-  EXPECT_EQ(heap_.map().header()->backed_pages, cache_pages + spare_pages);
-  use_slabs();
-  EXPECT_EQ(lent_pages(), 0U);
-
-  use_run(2 * spare_pages);
-  use_slabs();
-  EXPECT_GT(lent_pages(), 0U);
-}
-
-TEST_P(lent_slab_cache, has_nothing_mapped_ahead_for_it) {
-  use_slabs();
-  ASSERT_GT(lent_pages(), 0U);
-  take_pages(spare_pages - lent_pages());
-  EXPECT_EQ(heap_.host_side().mapped_pages, cache_pages + spare_pages);
-}
-
-TEST_P(lent_slab_cache, no_longer_hinders_mapping_ahead_after_a_trim) {
-  use_slabs();
-  ASSERT_GT(lent_pages(), 0U);
-  const extent in_use = {0, 1};
-  heap_.launch(1, [&](u32) {
-    test_heap::maintenance(heap_.map()).trim(wave<platform>::active(), &in_use, 1);
-  });
-  ASSERT_EQ(lent_pages(), 0U);
-  take_pages(spare_pages);
-  EXPECT_GT(heap_.host_side().mapped_pages, cache_pages + spare_pages);
-}
-
-TEST_P(lent_slab_cache, is_not_for_small_blocks) {
-  give_back(heap_, take(heap_, 64, page_bytes / 16));
-  EXPECT_EQ(lent_pages(), 0U);
 }
 
 }  // namespace

@@ -16,10 +16,8 @@ using detail::scope;
 
 template <class Mask>
 struct platform {
-  using whole = platform;
   using mask = Mask;
   static constexpr bool may_run_in_lockstep = true;
-  static constexpr bool checks_masks = sizeof(Mask) == 4;  // so that both kinds are tested
   struct call_site {
     // NOLINTNEXTLINE(google-explicit-constructor): it is made from `{}`
     call_site(const char* file = __builtin_FILE(), u32 line = __builtin_LINE()) {
@@ -29,6 +27,7 @@ struct platform {
   using memory = detail::host_platform;
   static constexpr u32 wave_size = sizeof(Mask) * 8;
 
+  static mask every_lane() { return ~mask{0}; }
   // Inlined, so that the scheduler sees the caller's own call site.
   LANEMALLOC_ALWAYS_INLINE static mask active_lanes() { return static_cast<mask>(converge()); }
   static u32 lane() { return lane_index(); }
@@ -40,9 +39,6 @@ struct platform {
   }
   static u32 shuffle(mask lanes, u32 value, u32 from) {
     return static_cast<u32>(meet(meeting::shuffle, lanes, value, from));
-  }
-  static u32 reduce_or(mask lanes, u32 value) {
-    return static_cast<u32>(meet(meeting::reduce_or, lanes, value));
   }
   static void sync(mask lanes) { meet(meeting::sync, lanes, 0); }
   template <class Work>

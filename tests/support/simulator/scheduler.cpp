@@ -219,19 +219,17 @@ class machine {
     if ((last.lanes & bit_at(last.index)) == 0) fault_ = "a lane is not in its own mask";
     if ((own.meeting & last.lanes) != last.lanes) return;
     u64 votes = 0;
-    u32 all_bits = 0;
     for (u64 rest = last.lanes; rest != 0; rest &= rest - 1) {
       const lane& other = member(last, lowest_bit(rest));
       if (other.lanes != last.lanes) return;
       if (other.path != last.path) fault_ = "lanes of one mask came from different lines";
       if (other.kind != last.kind) fault_ = "lanes met in different operations";
       if (other.value != 0) votes |= bit_at(other.index);
-      all_bits |= other.value;
     }
     own.meeting &= ~last.lanes;
     for (u64 rest = last.lanes; rest != 0; rest &= rest - 1) {
       lane& each = member(last, lowest_bit(rest));
-      each.result = each.kind == meeting::ballot ? votes : all_bits;
+      each.result = votes;
       if (each.kind == meeting::match) each.result = matches(each);
       if (each.kind == meeting::shuffle) each.result = shuffled(each);
       wake(each, roll(8));

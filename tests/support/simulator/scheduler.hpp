@@ -39,7 +39,7 @@ void launch(const launch_plan& plan, const std::function<void(u32)>& kernel,
 
 // The rest is for the lane that is running.
 
-enum class meeting : unsigned char { ballot, match, shuffle, reduce_or, sync };
+enum class meeting : unsigned char { ballot, match, shuffle, sync };
 
 u32 lane_index();
 u32 wave_index();

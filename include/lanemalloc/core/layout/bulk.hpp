@@ -13,50 +13,49 @@ struct alignas(min_alignment) chunk {
   unsigned char bytes[min_alignment];
 };
 
-// A lane waits for each load before it stores, so it loads several chunks at a time. Where the copy
-// is inlined into a kernel, the registers for that would lower the whole kernel's occupancy.
-#if defined(__CUDACC_RDC__) || !(defined(LANEMALLOC_NVPTX) || defined(LANEMALLOC_AMDGCN))
-constexpr u32 chunks_in_flight = 4;
-#else
-constexpr u32 chunks_in_flight = 1;
-#endif
-
-// Asks for a chunk that is soon to be copied, since registers hold too few to cover memory's
-// latency.
-LANEMALLOC_INLINE void prefetch([[maybe_unused]] const chunk* ahead) {
+// Loads a word from each of `places` chunks, `step` apart, and returns zero. That brings them all
+// into the nearest cache in the time of one load, with a quarter of the registers that they fill.
+template <u32 Places>
+LANEMALLOC_INLINE u64 touch([[maybe_unused]] const chunk* first, [[maybe_unused]] u32 step) {
+  u32 all = 0;
 #ifdef LANEMALLOC_NVPTX
-  asm volatile("prefetch.L1 [%0];" : : "l"(ahead));
+  for (u32 place = 0; place < Places; ++place) {
+    u32 word = 0;  // NOLINT(misc-const-correctness): the check does not see into asm
+    asm volatile("ld.ca.b32 %0, [%1];" : "=r"(word) : "l"(first + (place * step)) : "memory");
+    all |= word;
+  }
 #endif
+  // The assembler would drop the loads if it could tell that this is zero.
+  return all & opaque(reinterpret_cast<u64>(first)) % alignof(chunk);
 }
 
-// Copies the chunks `first`, `first + stride` and so on, `chunks_in_flight` at a time.
-LANEMALLOC_INLINE void copy_in_batches(chunk* to, const chunk* from, u64 count, u32 first,
-                                       u32 stride) {
-  u64 index = first;
+// Copies the chunks `first`, `first + stride` and so on.
+LANEMALLOC_OUTLINE inline void copy_chunks(chunk* to, const chunk* from, u64 count, u32 first,
+                                           u32 stride) {
+  // The cache fetches two chunks at a time, so this many places cover twice as many for each lane.
+  constexpr u32 places = 12;
+  to += first;
+  from += first;
   LANEMALLOC_NO_UNROLL
-  for (; index + (u64{chunks_in_flight - 1} * stride) < count;
-       index += u64{chunks_in_flight} * stride) {
-    if (const u64 ahead = index + (u64{8} * chunks_in_flight * stride);
-        ahead + (u64{2} * stride) < count) {
-      prefetch(from + ahead);
-      prefetch(from + ahead + (u64{2} * stride));
+  for (; count >= u64{2} * places * stride; count = opaque(count - (u64{2} * places * stride))) {
+    from += touch<places>(from + first, 2 * stride);
+    LANEMALLOC_NO_UNROLL
+    for (u32 place = 0; place < places; ++place, to += 2 * stride, from += 2 * stride) {
+      const chunk loaded[] = {from[0], from[stride]};
+      to[0] = loaded[0];
+      to[stride] = loaded[1];
     }
-    chunk loaded[chunks_in_flight];
-    for (u32 at = 0; at < chunks_in_flight; ++at) loaded[at] = from[index + (u64{at} * stride)];
-    for (u32 at = 0; at < chunks_in_flight; ++at) to[index + (u64{at} * stride)] = loaded[at];
   }
   LANEMALLOC_NO_UNROLL
-  for (; index < count; index += stride) to[index] = from[index];
+  for (u32 index = 0; first + index < count; index += stride) to[index] = from[index];
 }
 
 // Writes the chunks `first`, `first + stride` and so on, from `from` or, if that is null, zeros.
 LANEMALLOC_INLINE void fill_chunks(chunk* to, const chunk* from, u64 count, u32 first, u32 stride) {
   if (from == nullptr) {
     for (u64 index = first; index < count; index += stride) to[index] = chunk{};
-  } else if constexpr (chunks_in_flight == 1) {
-    for (u64 index = first; index < count; index += stride) to[index] = from[index];
   } else {
-    copy_in_batches(to, from, count, first, stride);
+    copy_chunks(to, from, count, first, stride);
   }
 }
 
@@ -66,9 +65,7 @@ LANEMALLOC_INLINE void fill_chunks(chunk* to, const chunk* from, u64 count, u32 
 template <class Platform>
 LANEMALLOC_INLINE void fill_blocks(wave<Platform> lanes, void* to, const void* from, u64 bytes) {
   const u64 count = round_up(bytes, sizeof(chunk)) / sizeof(chunk);
-  constexpr bool is_batched = chunks_in_flight > 1;
-  const u32 each = from == nullptr ? 1 : chunks_in_flight;
-  const bool is_long = count >= (is_batched ? u64{each} * max_of(lanes.size(), 8U) : lanes.size());
+  const bool is_long = count >= lanes.size();
   auto rest = lanes.ballot(is_long);
   if (!is_long) fill_chunks(static_cast<chunk*>(to), static_cast<const chunk*>(from), count, 0, 1);
   lanes.sync();
@@ -79,6 +76,30 @@ LANEMALLOC_INLINE void fill_blocks(wave<Platform> lanes, void* to, const void* f
     const u64 origin = lanes.shuffle(reinterpret_cast<u64>(from), owner);
     fill_chunks(reinterpret_cast<chunk*>(target), reinterpret_cast<const chunk*>(origin),
                 lanes.shuffle(count, owner), lanes.rank(), lanes.size());
+  }
+  lanes.sync();
+}
+
+template <class Platform>
+LANEMALLOC_OUTLINE void copy_long_blocks(wave<Platform> lanes, void* to, const void* from,
+                                         u32 bytes) {
+  fill_blocks(lanes, to, from, bytes);
+}
+
+// fill_blocks() for blocks of slabs, which are mostly so short that a plain loop is quickest.
+template <class Platform>
+LANEMALLOC_INLINE void copy_blocks(wave<Platform> lanes, void* to, const void* from, u32 bytes) {
+  constexpr u32 longest_short_bytes = 512;
+  if (lanes.any(bytes > longest_short_bytes)) return copy_long_blocks(lanes, to, from, bytes);
+  auto* const target = static_cast<chunk*>(to);
+  const auto* const origin = static_cast<const chunk*>(from);
+  const u32 count = bytes / u32{sizeof(chunk)};
+  // The cache fetches two chunks at a time, so working from both ends overlaps two of its misses.
+  LANEMALLOC_NO_UNROLL
+  for (u32 index = 0; 2 * index < count; ++index) {
+    const chunk loaded[] = {origin[index], origin[count - 1 - index]};
+    target[index] = loaded[0];
+    if ((2 * index) + 1 != count) target[count - 1 - index] = loaded[1];
   }
   lanes.sync();
 }

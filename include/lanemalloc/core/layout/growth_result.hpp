@@ -8,6 +8,7 @@ namespace lanemalloc::detail {
 struct growth_result {
   u32 refused_pages = 0;   // the heap could not grow for a run this long; 0 if nothing was refused
   bool reclaimed = false;  // idle reclaim returned blocks to slabs, or did not finish
+  u32 own_run = 0;         // what the pass was for, if the caller's own wave made it
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool refuses(u32 pages) const {
     return refused_pages != 0 && pages >= refused_pages;

@@ -11,12 +11,15 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/base/size_class.hpp>
+#include <lanemalloc/core/layout/cursor_id.hpp>
 #include <lanemalloc/core/layout/report.hpp>
 
 namespace lanemalloc::detail {
 
 constexpr u32 max_pages = 1U << 23;  // 512 GiB
 constexpr u32 pages_per_group = 64;
+// A run of more pages is long, and is kept apart from the rest (core/pages/placement.hpp).
+constexpr u32 longest_short_run = 64;
 
 // Page sets (core/pages/page_set.hpp): free pages, decommitted pages, and two slab lists per class.
 constexpr u32 page_set_count = 2 + (2 * size_class::count);
@@ -30,21 +33,8 @@ LANEMALLOC_INLINE constexpr u32 slab_set(size_class of, u32 list) {
   return 2 + (list * size_class::count) + of.index();
 }
 
-// The slab dispenser's cursors and their rings of active slabs (core/slabs/slab_dispenser.hpp).
-constexpr u32 cursors_per_class = 4;
-constexpr u32 ring_slots_per_class = 2048;
 // An empty slab may be cached only if it begins below this page (core/slabs/empty_slab_cache.hpp).
-// Every ring has a slot for each such slab.
-constexpr u32 cache_pages = ring_slots_per_class / cursors_per_class;
-// The higher bound for classes above 8 KiB. The extra pages are on loan (pages/cache_loan.hpp).
-constexpr u32 lent_cache_pages = ring_slots_per_class;
-
-// Neighbouring cursors tend to be busy together, so they are spread over different stripes.
-constexpr u32 cursor_places = 512;
-static_assert(size_class::count * cursors_per_class < cursor_places);
-LANEMALLOC_INLINE constexpr u32 cursor_place(u32 id) {
-  return id * ((stripe_bytes / line_bytes) + 1) % cursor_places;
-}
+constexpr u32 cache_pages = 512;
 
 constexpr u32 bitmap_words = max_blocks_per_slab / 32;
 
@@ -62,11 +52,12 @@ struct alignas(line_bytes) page_group {
 };
 
 // A size class's ticket counter. Each slab's worth of tickets is a round.
-struct alignas(line_bytes) cursor {
+struct alignas(cursor_bytes) cursor {
   u64 tickets;
   u32 reclaimed_rounds;  // earlier rounds have no reserved blocks left, unless `has_reposted`
   u32 claimed_rounds;    // no round from this one on has a cached slab
   u32 has_reposted;      // a round got a second active slab, which idle reclaim may have missed
+  u32 is_admitted;       // see core/slabs/local_quota.hpp
 };
 
 // How many rounds have been opened. A round has 2^32 units of a cursor's tickets.
@@ -93,13 +84,15 @@ struct control {
 
   // Pages below `top` have initialised metadata. It never falls. See core/pages/backing.hpp.
   alignas(line_bytes) u32 top;
-  u32 backed_pages;   // pages below `top` that are not decommitted
-  u32 frontier;       // the first decommitted page, or else `top`
-  u32 ceiling_pages;  // the page source's limit, when it was last asked
-  u32 peak_pages;     // the most that have been in use at once
-  u32 loan_state;     // see core/pages/cache_loan.hpp
+  u32 backed_pages;      // pages below `top` that are not decommitted
+  u32 frontier;          // the first decommitted page, or else `top`
+  u32 ceiling_pages;     // the most that `backed_pages` could be, when the source was last asked
+  u32 long_pages;        // in long runs
+  u32 long_requests;     // how many have been asked for, until that is many
+  u32 peak_pages;        // the most that have been in use at once
+  u32 admitted_cursors;  // see core/slabs/local_quota.hpp
 
-  // See core/pages/page_pool.hpp.
+  // See core/pages/page_pool.hpp and core/pages/page_counts.hpp.
   stripe_gap before_used;
   u64 used_pages;
   stripe_gap before_hole;
@@ -124,8 +117,9 @@ struct control {
   // Belongs to the page source.
   alignas(line_bytes) unsigned char source_state[line_bytes];
 
-  cursor cursors[cursor_places];
-  u64 active_slabs[size_class::count * ring_slots_per_class];
+  // These two come last: see heap_map.
+  alignas(line_bytes) cursor cursors[cursor_places];
+  u64 active_slabs[ring_slot_count];
 };
 
 LANEMALLOC_INLINE constexpr u32 groups_for(u32 pages) {
@@ -143,9 +137,11 @@ static_assert(metadata_bytes((14U << 20) / page_bytes) <= 2U << 20);
 // Computes addresses, so the host can use it on a device's `base`.
 class heap_map {
  public:
-  LANEMALLOC_INLINE explicit heap_map(void* base) : header_(static_cast<control*>(base) - 1) {}
+  LANEMALLOC_INLINE explicit heap_map(void* base) : base_(static_cast<unsigned char*>(base)) {}
 
-  [[nodiscard]] LANEMALLOC_INLINE control* header() const { return header_; }
+  [[nodiscard]] LANEMALLOC_INLINE control* header() const {
+    return reinterpret_cast<control*>(base_) - 1;
+  }
   [[nodiscard]] LANEMALLOC_INLINE page_group* group(u32 index) const {
     return reinterpret_cast<page_group*>(header()) - index;
   }
@@ -160,8 +156,17 @@ class heap_map {
         opaque((set * page_set_levels) + level) * words_in<u64>)-(opaque(index << (6 * level)) *
                                                                   words_in<page_group>));
   }
+  [[nodiscard]] LANEMALLOC_INLINE cursor* cursor_at(u32 place) const {
+    constexpr u32 first = words_in<control> - words_in<decltype(control::active_slabs)> -
+                          words_in<decltype(control::cursors)>;
+    return at<cursor>(first + (place * words_in<cursor>));
+  }
+  [[nodiscard]] LANEMALLOC_INLINE u64* ring_slot(u32 index) const {
+    constexpr u32 first = words_in<control> - words_in<decltype(control::active_slabs)>;
+    return at<u64>(first + (index * words_in<u64>));
+  }
   [[nodiscard]] LANEMALLOC_INLINE unsigned char* page(u32 index) const {
-    return reinterpret_cast<unsigned char*>(header_ + 1) + (u64{index} * page_bytes);
+    return base_ + (u64{index} * page_bytes);
   }
   // The only member that reads the heap's memory.
   [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const {
@@ -169,11 +174,11 @@ class heap_map {
   }
   // Identifies the heap. Two heaps never share a key, since a control block is over a mebibyte.
   [[nodiscard]] LANEMALLOC_INLINE u32 key() const {
-    return static_cast<u32>(reinterpret_cast<u64>(header_ + 1) >> 20);
+    return static_cast<u32>(reinterpret_cast<u64>(base_) >> 20);
   }
   // Wraps around to a huge value for an address below `base`.
   [[nodiscard]] LANEMALLOC_INLINE u64 offset_of(const void* address) const {
-    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(header_ + 1);
+    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(base_);
   }
 
  private:
@@ -189,20 +194,24 @@ class heap_map {
   }
   template <class T>
   [[nodiscard]] LANEMALLOC_INLINE T* at(u32 place) const {
-    return reinterpret_cast<T*>(reinterpret_cast<u32*>(header()) + static_cast<i32>(place));
+    return reinterpret_cast<T*>(reinterpret_cast<u32*>(base_) +
+                                static_cast<i32>(place - words_in<control>));
   }
 
-  control* header_;
+  unsigned char* base_;
 };
 
-// Names a heap in device code: `base`, plus one if the heap is checked. An unchecked heap therefore
-// pays for the checks with one branch and no load.
+// Names a heap in device code: `base`, plus one if the heap is checked, or else null. An unchecked
+// heap therefore pays for the checks with one branch and no load.
 class heap_handle {
  public:
-  LANEMALLOC_INLINE explicit heap_handle(void* handle)
-      : word_(opaque(reinterpret_cast<u64>(handle))) {}
+  LANEMALLOC_INLINE explicit heap_handle(void* handle) : word_(reinterpret_cast<u64>(handle)) {}
 
+  [[nodiscard]] LANEMALLOC_INLINE bool is_null() const { return word_ == 0; }
   [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const { return check_bit() != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE bool is_plain() const {
+    return all_of(!is_null(), !is_checked());
+  }
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const {
     return heap_map(reinterpret_cast<void*>(word_ - check_bit()));
   }
@@ -212,9 +221,7 @@ class heap_handle {
   }
 
  private:
-  [[nodiscard]] LANEMALLOC_INLINE u32 check_bit() const {
-    return opaque(static_cast<u32>(word_)) & 1;
-  }
+  [[nodiscard]] LANEMALLOC_INLINE u32 check_bit() const { return static_cast<u32>(word_) & 1; }
 
   u64 word_;
 };

@@ -1,13 +1,17 @@
 // The interface to whatever maps a heap's memory. Each member is called by one lane on its own:
 //
 //   explicit Source(void* state);                 `state` is the control block's source_state
-//   growth_reply request(u32 least, u32 wanted);  asks for that many pages in all, and waits
-//   void anticipate(u32 pages);                   the same as a hint, with no waiting
+//   growth_reply request(u32 least, u32 wanted, bool is_for_long_runs);
+//                                                 asks for that many pages in all, and waits
+//   void anticipate(u32 pages, bool is_for_long_runs);   the same as a hint, with no waiting
 //   bool has_mapped(u32 pages) const;             whether a request would get them at once
 //   void release(extent pages);                   gives back pages that nothing will touch
+//   map_reply map(extent pages);                  asks for those pages, and for none below them
+//   extent pieces_within(extent pages);           what of those pages `release` would give back
+//   u32 granule_pages() const;                    the least that it can give back
 //   bool owes_answer() const;                     whether a caller may still be waiting on it
 //
-// `request`, `has_mapped` and `release` are called only under the growth lock. The source also
+// All but `anticipate` and `owes_answer` are called under the growth lock. The source also
 // carries the heap's reports (core/layout/report.hpp), which must outlive a kernel that faults:
 //
 //   void publish(const exhaustion& figures);           by one lane at a time
@@ -28,6 +32,11 @@ struct growth_reply {
 struct extent {
   u32 first;
   u32 end;
+};
+
+struct map_reply {
+  extent mapped;      // covers the request, with its groups; or else is empty
+  u32 missing_pages;  // if it is empty: releasing this many would make room, unless `max_pages`
 };
 
 }  // namespace lanemalloc::detail

@@ -21,31 +21,31 @@ enum class page_kind : unsigned char {
 
 // A slab's word also stores its class's block size and capacity, so that free need not derive them:
 //
-//     | locality: 5 | kind: 3 | class: 8 | block bytes / 16: 16 | capacity: 16 | taken: 16 |
+//     | cursor: 6 | kind: 3 | class: 7 | block bytes / 16: 16 | capacity: 16 | taken: 16 |
 class page_state {
  public:
   page_state() = default;
   LANEMALLOC_INLINE constexpr explicit page_state(u64 word) : word_(word) {}
 
-  LANEMALLOC_INLINE static page_state full_slab(size_class of, u32 locality) {
-    const u32 shape = (locality << 27) | (of.index() << 16) | (of.bytes() / min_alignment);
+  LANEMALLOC_INLINE static page_state full_slab(size_class of, u32 cursor) {
+    const u32 shape = (cursor << 26) | (of.index() << 16) | (of.bytes() / min_alignment);
     return {page_kind::slab, (u64{shape} << 32) | (of.capacity() << 16) | of.capacity()};
   }
   LANEMALLOC_INLINE static constexpr page_state run(u32 pages) { return {page_kind::run, pages}; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u64 word() const { return word_; }
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_kind kind() const {
-    return static_cast<page_kind>((high() >> 24) % 8);
+    return static_cast<page_kind>((high() >> 23) % 8);
   }
-  // The low bits of the locality of the lane that made the slab. They pick its cursor.
-  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 locality() const { return high() >> 27; }
+  // Which of its class's cursors made the slab.
+  [[nodiscard]] LANEMALLOC_INLINE constexpr u32 cursor() const { return high() >> 26; }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_in_slab() const {
     return kind() == page_kind::slab || kind() == page_kind::slab_tail;
   }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr size_class block_class() const {
-    return size_class((high() >> 16) & 0xff);
+    return size_class((high() >> 16) & 0x7f);
   }
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 block_bytes() const {
     return (high() & 0xffff) * min_alignment;
@@ -72,15 +72,15 @@ class page_state {
 
   // Given a slab's first state, the state of the page `distance` pages into the slab.
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_state tail(u32 distance) const {
-    const u64 shape = (u64{high() % (1U << 24)} << 32) | (capacity() << 16);
+    const u64 shape = (u64{high() % (1U << 23)} << 32) | (capacity() << 16);
     return {page_kind::slab_tail, shape | distance};
   }
   // The state that this slab or run leaves behind when it is freed.
   [[nodiscard]] LANEMALLOC_INLINE constexpr page_state freed() const {
-    return page_state(word_ | (u64{4} << 56));
+    return page_state(word_ | (u64{4} << 55));
   }
   [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_or_was(page_kind live) const {
-    return (high() >> 24) % 4 == static_cast<u32>(live);
+    return (high() >> 23) % 4 == static_cast<u32>(live);
   }
   // The length of the slab or run that begins or began here; otherwise zero.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 pages() const {
@@ -96,7 +96,7 @@ class page_state {
 
  private:
   LANEMALLOC_INLINE constexpr page_state(page_kind kind, u64 fields)
-      : word_((static_cast<u64>(kind) << 56) | fields) {}
+      : word_((static_cast<u64>(kind) << 55) | fields) {}
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 low() const { return static_cast<u32>(word_); }
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 high() const {

@@ -14,8 +14,9 @@
 namespace lanemalloc::detail {
 
 // A page below the top is used, free or decommitted (returned to the page source). A decommitted
-// page keeps its metadata, because a search may be reading it. The heap always grows at its
-// frontier, the lowest unmapped page, so the source need only report one count of mapped pages.
+// page keeps its metadata, because a search may be reading it. The heap grows at its
+// frontier, the lowest unmapped page, so the source need only report one count of mapped pages. The
+// one exception is core/pages/remapping.hpp.
 //
 // Only the holder of the growth lock calls these, and the lock orders their relaxed accesses.
 template <class Platform>
@@ -42,29 +43,33 @@ class backing {
     return first + count;
   }
 
-  // Adds newly mapped pages to the free set and advances the frontier. All below `end` are mapped.
-  LANEMALLOC_OUTLINE static void adopt(heap_map map, wave<Platform> lanes, u32 end) {
+  // Adds the newly mapped ones among `pages` to the free set, and advances the frontier. All of
+  // them are mapped, and they begin no higher than the top.
+  LANEMALLOC_OUTLINE static void adopt(heap_map map, wave<Platform> lanes, extent pages) {
+    const u32 first = pages.first;
+    const u32 end = pages.end;
     const backing memory(map);
     const u32 old_top = memory.top();
-    u32 group = (memory.frontier() / 64) + lanes.rank();
-    force_to_stack(memory, lanes, end, old_top, group);
+    u32 group = (first / 64) + lanes.rank();
+    force_to_stack(memory, lanes, first, end, old_top, group);
     if (end > old_top) memory.raise_top(lanes, old_top, end);
     LANEMALLOC_NO_UNROLL
     for (; group < groups_for(end); group += lanes.size()) {
-      const u64 mapped = page_span(group * 64, end);
+      const u64 mapped = page_span(max_of(group * 64, first), end);
       u64 gained = mapped & ~pages_below(old_top, group);
       if (gained != mapped) gained |= memory.decommitted_set().remove(group, mapped);
       memory.add_backed(count_bits(gained));
       if (gained != 0) memory.free_set().insert(group, gained);
     }
     lanes.sync();
-    if (lanes.leads()) memory.set_frontier(memory.first_decommitted(end));
+    if (lanes.leads()) memory.set_frontier(memory.first_decommitted(memory.frontier()));
     lanes.sync();
   }
 
   // Decommits all of the pages, or none if any is in use. Called by one lane.
-  [[nodiscard]] LANEMALLOC_INLINE bool decommit(extent pages) const {
+  [[nodiscard]] LANEMALLOC_INLINE bool decommit(const extent& pages) const {
     const u32 end = min_of(pages.end, top());
+    force_to_stack(end);
     // Check first: a claim that has to be undone would hide free pages from other lanes.
     for (u32 next = pages.first; next < end; next = (next | 63) + 1) {
       if ((backed(next, end) & ~free_set().members(next / 64)) != 0) return false;
@@ -137,9 +142,16 @@ class backing {
     const u32 count =
         (groups_for(end) - groups_for(old_top)) * u32{sizeof(page_group) / sizeof(chunk)};
     lanes.sync();
+    // All that need memory wait for this, and the lanes may be few. So the loop is mostly stores.
+    constexpr u32 batch = 8;
     const u32 stride = lanes.size();
+    chunk* next = chunks + lanes.rank();
     LANEMALLOC_NO_UNROLL
-    for (u32 index = lanes.rank(); index < count; index += stride) chunks[index] = chunk{};
+    for (u32 left = count / (batch * stride); left != 0; --left) {
+      for (u32 at = 0; at < batch; ++at, next += stride) *next = chunk{};
+    }
+    LANEMALLOC_NO_UNROLL
+    for (; next < chunks + count; next += stride) *next = chunk{};
     lanes.sync();
     // Pairs with page_pool::top(). It rises before the pages become free, so no block is above it.
     if (lanes.leads()) Platform::store(&map_.header()->top, end, order::release);

@@ -66,20 +66,19 @@ class free_runs {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool looks_free(u32 first, u32 count) const {
-    LANEMALLOC_NO_UNROLL
-    for (u32 next = first; next < first + count; next = (next | 63) + 1) {
-      if ((page_span(next, first + count) & ~set_.members(next / 64)) != 0) return false;
-    }
-    return true;
+    return end_of(first, first + count) == first + count;
   }
 
-  // The first run of `count` pages that looked free, searching from `from` and wrapping at `end`.
-  [[nodiscard]] LANEMALLOC_INLINE u32 find(u32 from, u32 count, u32 end) const {
+  // The first run of `count` pages that looked free, searching from `from` and wrapping at `end`
+  // to `floor`.
+  [[nodiscard]] LANEMALLOC_INLINE u32 find(u32 from, const u32& count, const u32& floor,
+                                           const u32& end) const {
     u32 carried = 0;  // free pages that end where this group begins
     for (u32 next = from;;) {
       if (next >= end) {
-        if (from == 0) return no_page;
-        from = next = carried = 0;
+        if (from == floor) return no_page;
+        from = next = floor;
+        carried = 0;
         continue;
       }
       const u32 group = next / 64;
@@ -92,6 +91,16 @@ class free_runs {
       carried = leading == 64 ? carried + 64 : 63 - highest_bit(~bits);
       next = 64 * (bits == 0 ? set_.next_group(group + 1, groups_for(end)) : group + 1);
     }
+  }
+
+  // Where the pages that look free from `first` on end, up to `end`.
+  [[nodiscard]] LANEMALLOC_INLINE u32 end_of(u32 first, u32 end) const {
+    LANEMALLOC_NO_UNROLL
+    for (; first < end; first = (first | 63) + 1) {
+      const u64 used = page_span(first, end) & ~set_.members(first / 64);
+      if (used != 0) return (first / 64 * 64) + lowest_bit(used);
+    }
+    return end;
   }
 
  private:

@@ -17,9 +17,11 @@ class run_pool {
   LANEMALLOC_INLINE explicit run_pool(heap_map map) : map_(map) {}
 
   // The first page, or `no_page`.
-  [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count) const {
-    const u32 first = pages().take(count);
-    if (first != no_page) set_state(first, page_state::run(count));
+  [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count, bool was_refused) const {
+    const u32 first = pages().take(count, was_refused);
+    if (first == no_page) return no_page;
+    set_state(first, page_state::run(count));
+    pages().counts().note_run(0, count);
     return first;
   }
 
@@ -29,6 +31,7 @@ class run_pool {
                                    order::relaxed) != seen.word()) {
       return false;
     }
+    pages().counts().note_run(seen.run_pages(), 0);
     pages().give_back(first, seen.run_pages());
     return true;
   }
@@ -37,6 +40,7 @@ class run_pool {
   [[nodiscard]] LANEMALLOC_INLINE bool resize(u32 first, u32 count, u32 new_count) const {
     if (new_count > count && !pages().take_at(first + count, new_count - count)) return false;
     set_state(first, page_state::run(new_count));
+    pages().counts().note_run(count, new_count);
     if (new_count < count) pages().give_back(first + new_count, count - new_count);
     return true;
   }
@@ -45,6 +49,7 @@ class run_pool {
   LANEMALLOC_INLINE void narrow(u32 first, u32 count, u32 skipped, u32 kept) const {
     if (skipped != 0) {
       set_state(first, page_state());
+      pages().counts().note_run(count, count - skipped);
       pages().give_back(first, skipped);
     }
     (void)resize(first + skipped, count - skipped, kept);

@@ -12,29 +12,19 @@
 namespace lanemalloc::detail {
 
 // A round is 2^32 units of the cursor, so the cursor's top half is the round, and the round picks a
-// slot of the ring. A class's `RingSlots` slots are divided among its cursors.
+// slot of the ring. Tests make the rings small with `RingSlots`, so that they wrap.
 template <class Platform, u32 RingSlots>
 class active_slab_ring {
  public:
-  static constexpr u32 id_count = size_class::count * cursors_per_class;
-
-  // Several cursors keep a full grid from queueing on one word. Large classes need only one.
-  LANEMALLOC_INLINE static u32 id_for(size_class of, u32 locality) {
-    return (of.index() * cursors_per_class) + (of.is_small() ? locality % cursors_per_class : 0);
-  }
-
   // How long to wait for a round's active slab. Its opener never waits, so this runs out only if
   // the opener is descheduled, or is clearing the stale marks of a large heap's slab list.
   LANEMALLOC_INLINE static backoff<Platform> patience() { return {20'000'000, 4000}; }
 
-  LANEMALLOC_INLINE active_slab_ring(heap_map map, u32 id) : map_(map), id_(id) {}
+  LANEMALLOC_INLINE active_slab_ring(heap_map map, cursor_id id) : map_(map), id_(id) {}
 
-  [[nodiscard]] LANEMALLOC_INLINE size_class block_class() const {
-    return size_class(id_ / cursors_per_class);
-  }
-  [[nodiscard]] LANEMALLOC_INLINE cursor& head() const {
-    return map_.header()->cursors[cursor_place(id_)];
-  }
+  [[nodiscard]] LANEMALLOC_INLINE size_class block_class() const { return id_.block_class(); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 number() const { return id_.number(); }
+  [[nodiscard]] LANEMALLOC_INLINE cursor& head() const { return *map_.cursor_at(id_.place()); }
   [[nodiscard]] LANEMALLOC_INLINE u32 size() const { return 1U << size_bits(); }
 
   // Counts from one, so that a zeroed slot reads as older than its first round.
@@ -45,9 +35,10 @@ class active_slab_ring {
     return Platform::fetch_add(&head().tickets, units, order::relaxed);
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE u32 opened_rounds() const {
-    return rounds_in(Platform::load(&head().tickets, order::relaxed));
+  [[nodiscard]] LANEMALLOC_INLINE u64 tickets() const {
+    return Platform::load(&head().tickets, order::relaxed);
   }
+  [[nodiscard]] LANEMALLOC_INLINE u32 opened_rounds() const { return rounds_in(tickets()); }
 
   // Skips the rest of a round's tickets. It stops at the round's last unit, which cannot overflow.
   // A late call after the cursor has wrapped only skips a few more rounds.
@@ -81,10 +72,10 @@ class active_slab_ring {
     return held;
   }
 
-  // Posts a cached slab for a future round, or returns false. An opener asks before it opens, so
+  // Posts a slab for a future round, or returns false. An opener asks before it opens, so
   // one that races with this either finds the cached slab, or changes the slot and fails the
   // exchange. Both post only if the asks exactly use up the old slab, and post() records that.
-  [[nodiscard]] LANEMALLOC_INLINE bool post_ahead(reserved_blocks reserved) const {
+  [[nodiscard]] LANEMALLOC_INLINE bool post_ahead(reserved_blocks reserved, bool leads_on) const {
     u32 round = claim_round();
     const u32 opened = opened_rounds();
     // Pairs with ask(). The two above are in flight meanwhile.
@@ -98,7 +89,7 @@ class active_slab_ring {
       Platform::compare_exchange(&head().claimed_rounds, round + 1, round, order::relaxed);
       return false;
     }
-    const active_slab cached(opaque(active_slab(reserved, lap(round)).word()));
+    const active_slab cached(opaque(active_slab(reserved, lap(round), leads_on).word()));
     const active_slab spent = look(round);
     return all_of(spent.is_before(cached.lap()), spent.asked() == spent.reserved()) &&
            Platform::compare_exchange(place(round), spent.word(), cached.word(), order::fenced) ==
@@ -121,27 +112,26 @@ class active_slab_ring {
   }
 
  private:
-  static constexpr u32 ring_slots_per_cursor = ring_slots_per_class / cursors_per_class;
-
   // Picks a round for a cached slab, different for each caller. It orders nothing.
   [[nodiscard]] LANEMALLOC_INLINE u32 claim_round() const {
     return Platform::fetch_add(&head().claimed_rounds, 1U, order::relaxed);
   }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 size_bits() const {
-    constexpr u32 shared = log2_of(RingSlots / cursors_per_class);
+    static_assert(RingSlots == ring_slots_per_class || RingSlots <= 64,
+                  "local rings have 16 slots");
+    if (RingSlots == ring_slots_per_class) return id_.ring_bits();
     constexpr u32 sole = log2_of(RingSlots);
-    return block_class().is_small() ? shared : sole;
+    return block_class().is_small() ? sole - 2 : sole;
   }
 
   // The odd stride puts rounds that are open together in different cache lines.
   [[nodiscard]] LANEMALLOC_INLINE u64* place(u32 round) const {
-    return &map_.header()
-                ->active_slabs[(id_ * ring_slots_per_cursor) + ((round * 17) & (size() - 1))];
+    return map_.ring_slot(id_.first_slot() + ((round * 17) & (size() - 1)));
   }
 
   heap_map map_;
-  u32 id_;
+  cursor_id id_;
 };
 
 }  // namespace lanemalloc::detail

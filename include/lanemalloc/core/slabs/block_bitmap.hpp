@@ -27,60 +27,48 @@ class block_bitmap {
   [[nodiscard]] LANEMALLOC_INLINE u32 claim_new(const reservation<Platform>& held) const {
     if (!sets_word(held)) return 0;
     const u32 index = held.rank();
-    const u32 end = min_of(held.found.asked() + held.group_size(), held.capacity);
+    const u32 end = min_of(held.found.asked() + held.group_size(), held.found.reserved());
     const u32 bits = (wave<Platform>::is_solo ? 1 : below(end - index)) << (index % 32);
     return set(word(held.found.slab(), index), bits) & bits;
   }
 
   // After claim_new(), searches for a block for each lane that has one reserved but not claimed.
-  [[nodiscard]] LANEMALLOC_INLINE static void* claim_rest(const reservation<Platform>& held,
-                                                          u32 clashes) {
+  [[nodiscard]] LANEMALLOC_INLINE static void* claim_rest(const reservation<Platform>& held) {
     const bool is_new = held.is_in_new_slab();
     const auto setters =
         held.lanes.ballot(sets_word(held)) & held.lane_group & wave<Platform>::up_to_own_bit();
-    clashes = held.lanes.shuffle(clashes, is_new ? highest_bit(setters) : Platform::lane());
+    const u32 clashes =
+        held.lanes.shuffle(held.clashes, is_new ? highest_bit(setters) : Platform::lane());
+    const u32 capacity = held.block_class().capacity();
     u32 index = held.rank();
     const bool wants = is_new ? (clashes & bit(index)) != 0 : held.has_block();
     if (wants) {
       // In a partly used slab, start the lanes evenly spread. Any starting point is correct.
-      const u32 spread = small_quotient(index * held.capacity, held.found.reserved());
-      index = min_of(spread, held.capacity - 1);
+      const u32 spread = small_quotient(index * capacity, held.found.reserved());
+      index = min_of(spread, capacity - 1);
     }
     unsigned char* const start = held.has_block() ? held.map.page(held.found.slab()) : nullptr;
     const u32 bytes = held.has_block() ? held.block_class().bytes() : 0;
     force_to_stack(start, bytes);
-    index =
-        search(held.lanes, wants, held.map.bitmap_word(held.found.slab(), 0), held.capacity, index);
+    index = search(held.lanes, wants, held.map.bitmap_word(held.found.slab(), 0), capacity, index);
     return start + (u64{index} * bytes);
   }
 
-  // Whether the block was live. Needs a release fence since its last use.
-  [[nodiscard]] LANEMALLOC_INLINE bool release_one(u32 slab, u32 index) const {
-    return (Platform::fetch_and(word(slab, index), ~bit(index), order::fenced) & bit(index)) != 0;
-  }
-
-  // Needs a release fence since the last use of any of the wave's blocks.
+  // Needs a release fence since the last use of any of the wave's blocks. They may be in different
+  // heaps.
   [[nodiscard]] LANEMALLOC_INLINE release_result release(wave<Platform> lanes, bool holds, u32 slab,
                                                          u32 index) const {
-    // Lanes in one word share an operation, where there are enough of them to repay the gathering.
-    const auto peers = lanes.match(word_key(holds, slab, index));
-    u32 bits = bit(index);
-    for (auto rest = lanes.ballot(holds && count_bits(peers) > 2); rest != 0;) {
-      const bool is_next = (peers & rest & (0 - rest)) != 0;
-      const u32 gathered = lanes.reduce_or(is_next ? bits : 0);
-      if (is_next) bits = gathered;
-      rest &= ~lanes.ballot(is_next);
-    }
-    // Lanes that free the same block do not share, so that the atomic finds the double free.
-    const bool is_shared = count_bits(bits) == count_bits(peers);
-    const u32 leader = is_shared ? lowest_bit(peers) : Platform::lane();
-    if (!is_shared) bits = bit(index);
-
+    // Lanes share an operation if their bits lie in one word as they do in the wave, which is how a
+    // wave gets them. Two lanes that free the same block thus do not, and the atomic finds it.
+    const auto page_key = static_cast<u32>(reinterpret_cast<u64>(map_.page(slab)) / page_bytes);
+    const u32 word_key = (index / 32 * 128) + (index % 32) - Platform::lane() + 64;
+    const auto peers = lanes.match(page_key) & lanes.match(holds ? word_key : 0);
     u32 cleared = 0;
-    if (holds && leader == Platform::lane()) {
+    if (holds && wave<Platform>::is_first_in(peers)) {
+      const u32 bits = static_cast<u32>(peers >> Platform::lane()) << (index % 32);
       cleared = Platform::fetch_and(word(slab, index), ~bits, order::fenced) & bits;
     }
-    return {(lanes.shuffle(cleared, leader) & bit(index)) != 0, count_bits(cleared)};
+    return {(lanes.shuffle(cleared, lowest_bit(peers)) & bit(index)) != 0, count_bits(cleared)};
   }
 
  private:
@@ -98,10 +86,6 @@ class block_bitmap {
 
   [[nodiscard]] LANEMALLOC_INLINE u32* word(u32 slab, u32 index) const {
     return map_.bitmap_word(slab, index / 32);
-  }
-
-  LANEMALLOC_INLINE static u32 word_key(bool takes_part, u32 slab, u32 index) {
-    return takes_part ? (slab * bitmap_words) + (index / 32) : ~0U;
   }
 
   // Pairs with the release of each block's last owner.

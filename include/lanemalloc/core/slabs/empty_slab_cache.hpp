@@ -5,7 +5,6 @@
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_state.hpp>
-#include <lanemalloc/core/pages/cache_loan.hpp>
 #include <lanemalloc/core/slabs/active_slab_ring.hpp>
 #include <lanemalloc/core/slabs/slab_pool.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
@@ -17,24 +16,21 @@ namespace lanemalloc::detail {
 // reach. Its blocks then count as reserved, and idle reclaim takes them back like any others.
 //
 // Only the lowest pages are cached, which bounds the idle memory and splits no run above them.
-// Large classes may cache more, since even a small grid needs many of their slabs.
 template <class Platform, class Source, u32 RingSlots>
 class empty_slab_cache {
  public:
   // For the lane that brought the slab's count to zero. If false, that lane must retire the slab.
   [[nodiscard]] LANEMALLOC_INLINE static bool keep(heap_map map, u32 slab, page_state last) {
     using ring = active_slab_ring<Platform, RingSlots>;
-    const u32 end = last.block_class().is_small() ? cache_pages : lent_cache_pages;
-    if (slab >= end || !is_wanted(*map.header(), slab)) return false;
-    if (slab >= cache_pages && !cache_loan<Platform>(map).borrow()) return false;
-    const ring home(map, ring::id_for(last.block_class(), last.locality()));
-    return home.post_ahead(slab_pool<Platform, Source>(map).refill(slab, last));
+    if (slab >= cache_pages || !is_wanted(*map.header(), slab)) return false;
+    const ring home(map, cursor_id(last.block_class(), last.cursor()));
+    return home.post_ahead(slab_pool<Platform, Source>(map).refill(slab, last), false);
   }
 
  private:
   // Above this the cache could not cover the demand. Rounds are then opened anyway, and that is
   // fastest when all the lowest pages are free.
-  static constexpr u32 most_used_pages = lent_cache_pages;
+  static constexpr u32 most_used_pages = 4 * cache_pages;
 
   // These are hints, which may be stale.
   LANEMALLOC_INLINE static bool is_wanted(const control& header, u32 slab) {

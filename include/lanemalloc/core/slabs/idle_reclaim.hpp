@@ -22,8 +22,8 @@ class idle_reclaim {
     u32 id = lanes.rank();
     force_to_stack(map, lanes, found, id);
     LANEMALLOC_NO_UNROLL
-    for (; id < ring::id_count; id += lanes.size()) {
-      if (reclaim_ring(map, id)) found = true;
+    for (; id < cursor_id::end; id += lanes.size()) {
+      if (cursor_id(id).exists() && reclaim_ring(map, cursor_id(id))) found = true;
     }
     lanes.sync();
     return lanes.any(found);
@@ -32,7 +32,7 @@ class idle_reclaim {
  private:
   using ring = active_slab_ring<Platform, RingSlots>;
 
-  [[nodiscard]] LANEMALLOC_INLINE static bool reclaim_ring(const heap_map& map, u32 id) {
+  [[nodiscard]] LANEMALLOC_INLINE static bool reclaim_ring(const heap_map& map, cursor_id id) {
     const ring reclaimed_ring(map, id);
     const u32 opened = reclaimed_ring.opened_rounds();
     const u32 end = opened + reclaimed_ring.cached_rounds(opened);

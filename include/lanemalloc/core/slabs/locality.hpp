@@ -1,4 +1,4 @@
-// Chooses which of a class's cursors a lane uses (core/slabs/slab_dispenser.hpp).
+// Chooses which of a class's shared cursors a lane uses (core/slabs/slab_dispenser.hpp).
 #pragma once
 
 #include <lanemalloc/base/config.hpp>

@@ -1,0 +1,98 @@
+// The page pool's counters. They are statistics and hints, and order nothing.
+#pragma once
+
+#include <lanemalloc/base/bits.hpp>
+#include <lanemalloc/base/config.hpp>
+#include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/platform/memory_order.hpp>
+
+namespace lanemalloc::detail {
+
+LANEMALLOC_INLINE constexpr bool is_long_run(u32 pages) { return pages > longest_short_run; }
+
+// Whether long runs may soon lack room, so that tight packing is worth its time.
+LANEMALLOC_INLINE constexpr bool is_cramped(u32 used, u32 in_long_runs, u32 ceiling) {
+  return all_of(in_long_runs != 0, used > ceiling / 8 * 5);
+}
+
+// From here on a heap is nearly full.
+LANEMALLOC_INLINE constexpr u32 low_water(u32 backed) { return backed - (backed / 16); }
+
+template <class Platform>
+class page_counts {
+ public:
+  LANEMALLOC_INLINE explicit page_counts(heap_map map) : map_(map) {}
+
+  // An overestimate while lanes have counted pages that they will fail to get.
+  [[nodiscard]] LANEMALLOC_INLINE u32 used() const { return capped(read(header().used_pages)); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 in_long_runs() const { return read(header().long_pages); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 backed() const { return read(header().backed_pages); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 ceiling() const { return read(header().ceiling_pages); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 peak() const { return read(header().peak_pages); }
+
+  [[nodiscard]] LANEMALLOC_INLINE u32 free() const {
+    const u32 all = backed();
+    return all - min_of(all, used());
+  }
+  // Those of `all` used pages that are in slabs and short runs.
+  [[nodiscard]] LANEMALLOC_INLINE u32 low(u32 all) const {
+    return all - min_of(all, in_long_runs());
+  }
+  [[nodiscard]] LANEMALLOC_INLINE bool is_cramped_at(u32 all) const {
+    return is_cramped(all, in_long_runs(), ceiling());
+  }
+  [[nodiscard]] LANEMALLOC_INLINE bool has_been_nearly_full() const {
+    return peak() > low_water(backed());
+  }
+  [[nodiscard]] LANEMALLOC_INLINE bool has_wanted_long_run() const {
+    return read(header().long_requests) != 0;
+  }
+  // Whether long runs come and go, and are not just a program's few tables.
+  [[nodiscard]] LANEMALLOC_INLINE bool has_long_churn() const {
+    return read(header().long_requests) >= 16;
+  }
+
+  // Returns the old count.
+  [[nodiscard]] LANEMALLOC_INLINE u32 add_used(u32 count) const {
+    return capped(Platform::fetch_add(&header().used_pages, u64{count}, order::relaxed));
+  }
+  LANEMALLOC_INLINE void subtract_used(u32 count) const {
+    Platform::fetch_add(&header().used_pages, 0 - u64{count}, order::relaxed);
+  }
+  LANEMALLOC_INLINE void raise_peak(u32 pages) const {
+    Platform::fetch_max(&header().peak_pages, pages, order::relaxed);
+  }
+  LANEMALLOC_INLINE void note_long_request() const {
+    if (!has_long_churn()) Platform::fetch_add(&header().long_requests, 1U, order::relaxed);
+  }
+  // A run has changed its length, which is zero before it is taken and after it is freed.
+  LANEMALLOC_INLINE void note_run(u32 before, u32 after) const {
+    const u32 change = (is_long_run(after) ? after : 0) - (is_long_run(before) ? before : 0);
+    if (change != 0) Platform::fetch_add(&header().long_pages, change, order::relaxed);
+  }
+
+  // The hole pointer is the next place to try after a miss.
+  [[nodiscard]] LANEMALLOC_INLINE u32 next_hole(u32 count) const {
+    return ~Platform::fetch_add(&header().hole_complement, 0 - count, order::relaxed);
+  }
+  LANEMALLOC_INLINE void lower_hole(u32 page) const {
+    Platform::fetch_max(&header().hole_complement, ~page, order::relaxed);
+  }
+  LANEMALLOC_INLINE void set_hole(u32 page) const {
+    Platform::store(&header().hole_complement, ~page, order::relaxed);
+  }
+
+ private:
+  [[nodiscard]] LANEMALLOC_INLINE control& header() const { return *map_.header(); }
+  template <class T>
+  LANEMALLOC_INLINE static T read(const T& word) {
+    return Platform::load(&word, order::relaxed);
+  }
+  LANEMALLOC_INLINE static u32 capped(u64 pages) {
+    return static_cast<u32>(min_of(pages, u64{max_pages}));
+  }
+
+  heap_map map_;
+};
+
+}  // namespace lanemalloc::detail

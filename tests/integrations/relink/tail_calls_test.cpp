@@ -1,0 +1,60 @@
+// The jumps between the steps of the allocator. Every test on an sm_90 GPU runs them.
+#include "relink/tail_calls.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <lanemalloc/heap.hpp>
+
+#include "common/bytes.hpp"
+#include "relink/allocator_code.hpp"
+#include "support/shell.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+// The functions that the one of this name jumps to or calls.
+std::vector<std::string_view> targets_of(const cubin& code, const std::string& name) {
+  const std::vector<symbol> symbols = code.symbols();
+  std::vector<std::string_view> targets;
+  for (const Elf64_Rela& each :
+       read_all<Elf64_Rela>(code.contents(code.section_named(".rela.text." + name)))) {
+    const symbol& target = symbols.at(ELF64_R_SYM(each.r_info));
+    if (target.is_function() && target.name != name) targets.push_back(target.name);
+  }
+  return targets;
+}
+
+TEST(tail_calls, lead_from_each_fast_path_to_the_rest) {
+  std::string bytes;
+  try {
+    bytes = allocator_cubin(90);
+  } catch (const error& absent) {
+    GTEST_SKIP() << absent.what();
+  }
+  const cubin code(bytes);
+  using testing::ElementsAre;
+  EXPECT_THAT(targets_of(code, "malloc"), testing::Contains("lanemalloc_malloc_fork"));
+  // A fast path that called anything would save registers on the stack.
+  EXPECT_THAT(targets_of(code, "lanemalloc_malloc_apart"),
+              ElementsAre("lanemalloc_malloc_apart_fork"));
+  EXPECT_THAT(targets_of(code, "lanemalloc_malloc_together"),
+              ElementsAre("lanemalloc_malloc_together_fork"));
+  EXPECT_THAT(targets_of(code, "lanemalloc_free_apart"), ElementsAre("lanemalloc_free_rest_fork"));
+  EXPECT_THAT(targets_of(code, "lanemalloc_free_together"),
+              ElementsAre("lanemalloc_free_rest_fork"));
+  EXPECT_THAT(targets_of(code, "lanemalloc_free_rest_fork"), ElementsAre("lanemalloc_free_rest"));
+}
+
+TEST(tail_calls, are_not_made_for_other_gpus) {
+  const std::string bytes = test::file_contents(SAMPLE_DIRECTORY "/allocator120.cubin");
+  EXPECT_EQ(with_tail_calls(cubin(bytes)), bytes);
+}
+
+TEST(tail_calls, are_refused_in_code_that_lacks_the_steps) {
+  const std::string bytes = test::file_contents(SAMPLE_DIRECTORY "/allocator90.cubin");
+  EXPECT_THROW((void)with_tail_calls(cubin(bytes)), unreadable_image);
+}
+
+}  // namespace
+}  // namespace lanemalloc::detail
