@@ -69,24 +69,25 @@ install_mlir_packages() {
     mlir-22-tools:mlir-opt-22 llvm-22-tools:FileCheck-22
 }
 
-# matplotlib, for benchmarks/chart.
-install_chart_packages() {
-  install_python_packages
-}
-
 # What tests/integrations/relink/fuzz is built with.
 install_fuzzer_packages() {
   install_missing clang-22:clang++-22 \
     libclang-rt-22-dev:/usr/lib/llvm-22/lib/clang/22/include/sanitizer/tsan_interface.h
 }
 
-# From PyPI, into an environment beside the builds.
+# From PyPI, into an environment beside the builds. A wheel for the stable ABI takes Python 3.12.
 install_python_packages() {
-  local prefix=${BUILD_ROOT:-build}/python wanted
+  local prefix=${BUILD_ROOT:-build}/python python=${BUILD_ROOT:-build}/python3.12/bin/python wanted
   wanted=$(dirname "${BASH_SOURCE[0]}")/requirements.txt
   ! cmp -s "$wanted" "$prefix/requirements.txt" || return 0
-  install_missing python3-venv:/usr/share/doc/python3-venv/copyright &&
-    python3 -m venv "$prefix" &&
+  install_from_conda_forge python3.12 bin/python "the wheel is built for this machine's python3" \
+    python=3.12 || return
+  if [[ ! -x $python ]]; then
+    python=python3
+    install_missing python3-venv:/usr/share/doc/python3-venv/copyright \
+      python3-dev:/usr/share/doc/python3-dev/copyright || return
+  fi
+  "$python" -m venv --clear "$prefix" &&
     "$prefix/bin/pip" install --quiet --disable-pip-version-check --requirement "$wanted" &&
     cp "$wanted" "$prefix"
 }

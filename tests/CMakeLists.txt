@@ -27,8 +27,8 @@ endforeach()
 
 # Those work the allocator hard, as users compile it. The rest take longer to compile than to run.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
-# OpenMP's programs take the longest to build, so they start first.
-foreach(directory integrations/openmp support/fake_cuda core/unit core/freestanding driver heap
+# The wheel and OpenMP's programs take the longest to build, so they start first.
+foreach(directory python integrations/openmp support/fake_cuda core/unit core/freestanding driver heap
     diagnostics host_calls tools/cli docs)
   add_subdirectory(${directory})
 endforeach()

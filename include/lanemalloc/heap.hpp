@@ -103,6 +103,14 @@ class heap;
 
 namespace detail {
 
+// What a heap has wanted of its device so far.
+struct heap_demand {
+  std::uint64_t mapped_bytes = 0;
+  std::uint64_t growths = 0;
+  std::uint64_t limit_bytes = ~std::uint64_t{0};
+  std::uint64_t failed_requests = 0;
+};
+
 // A process can hold several static copies of the library, which share heaps. Calling through this
 // interface runs the code, and so the service thread and driver state, of the copy that made one.
 class heap_owner {
@@ -132,6 +140,10 @@ class heap_owner {
   virtual bool make_room(bool waits_for_kernels) noexcept = 0;
   virtual std::size_t pack(const ragged_rows& rows, const value_allocator& allocate,
                            void* stream) = 0;
+  [[nodiscard]] virtual std::size_t usable_size(const void* block) = 0;
+  // These two make no driver call. The first prints what kernels have posted.
+  virtual void report() noexcept = 0;
+  [[nodiscard]] virtual heap_demand demand() const noexcept = 0;
 
  protected:
   ~heap_owner() = default;
@@ -143,6 +155,7 @@ struct destroy_owner {
 
 // For a heap whose context is about to go, after which it could not be read.
 inline void make_final_reports(const heap& ending) noexcept;
+inline heap_demand demand_of(const heap& owner) noexcept;
 
 }  // namespace detail
 
@@ -166,9 +179,13 @@ class heap {
   [[nodiscard]] std::vector<std::string> verify() const { return owner().verify(); }
 
   // malloc and free from the host; blocks may cross to and from kernels. Null if out of memory.
-  // These and the next two may overlap kernels. On a GPU they run a one-warp kernel and wait.
+  // These and the next three may overlap kernels. On a GPU they run a one-warp kernel and wait.
   [[nodiscard]] void* malloc(std::size_t bytes) const { return owner().allocate(bytes); }
   void free(void* block) const { owner().free(block); }
+  // Zero unless `block` is the start of a live block.
+  [[nodiscard]] std::size_t usable_size(const void* block) const {
+    return owner().usable_size(block);
+  }
   // Gives unused memory back to the device, and returns how many bytes.
   // NOLINTNEXTLINE(modernize-use-nodiscard): the count is of no use to most callers
   std::size_t trim() const { return owner().trim(); }
@@ -190,6 +207,7 @@ class heap {
 
  private:
   friend void detail::make_final_reports(const heap& ending) noexcept;
+  friend detail::heap_demand detail::demand_of(const heap& owner) noexcept;
   friend class scoped_heap;
 
   [[nodiscard]] detail::heap_owner& owner() const {
@@ -202,6 +220,10 @@ class heap {
 
 inline void detail::make_final_reports(const heap& ending) noexcept {
   if (ending.owner_) ending.owner_->make_final_reports();
+}
+
+inline detail::heap_demand detail::demand_of(const heap& owner) noexcept {
+  return owner.owner_ ? owner.owner_->demand() : heap_demand{};
 }
 
 }  // namespace lanemalloc

@@ -77,6 +77,8 @@ int lanemalloc_heap_stats(const lanemalloc_heap* heap, lanemalloc_statistics* st
 /* Allocates and frees from the host. malloc returns NULL on failure, or if out of memory. */
 void* lanemalloc_heap_malloc(const lanemalloc_heap* heap, size_t bytes);
 int lanemalloc_heap_free(const lanemalloc_heap* heap, void* block);
+/* Stores the block's usable size, which is 0 unless `block` is the start of a live block. */
+int lanemalloc_heap_usable_size(const lanemalloc_heap* heap, const void* block, size_t* bytes);
 
 /* Gives unused memory back to the device, and stores how much unless `released_bytes` is NULL. */
 int lanemalloc_heap_trim(const lanemalloc_heap* heap, size_t* released_bytes);

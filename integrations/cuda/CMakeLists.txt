@@ -12,12 +12,17 @@ add_library(lanemalloc_cuda STATIC
   hooked_driver.cpp
   install_hooks.cpp
   interpose.cpp
+  late_code.cpp
   launch_hooks.cpp
   load_hooks.cpp
   load_module.cpp
   memory_hooks.cpp
+  memory_map.cpp
   notices.cpp
+  pools.cpp
+  shared_heap.cpp
   stack_limit.cpp
+  stream_hooks.cpp
   $<TARGET_OBJECTS:lanemalloc_attach>
   $<TARGET_OBJECTS:lanemalloc_cache>
   $<TARGET_OBJECTS:lanemalloc_images>

@@ -14,6 +14,7 @@
 #include "cuda/handle_writer.hpp"
 #include "cuda/hook.hpp"
 #include "cuda/notices.hpp"
+#include "cuda/pools.hpp"
 #include "cuda/stack_limit.hpp"
 #include "driver/cuda/context.hpp"
 #include "relink/driver_call.hpp"
@@ -101,9 +102,33 @@ CUcontext other_context_of(CUstream stream) {
   return is_known && owner != current ? owner : nullptr;
 }
 
-void attach_if_needed(const heap_table& table) noexcept {
+// Whether the kernel's module has the allocator. Without a kernel, any may be about to run.
+bool may_allocate(const device_context& current, CUfunction kernel) {
+  CUmodule home = nullptr;
+  if (kernel != nullptr) LANEMALLOC_DRIVER(cuFuncGetModule)(&home, function_of(kernel));
+  bool is_found = false;
+  for_each_instance(current, [&](code_handle code, const loaded_code& entry) {
+    if (is_found || entry.source.handles.empty()) return;
+    CUmodule instance = nullptr;
+    if (const auto* library = std::get_if<CUlibrary>(&code); library == nullptr) {
+      instance = *std::get_if<CUmodule>(&code);
+    } else if (home != nullptr) {
+      LANEMALLOC_DRIVER(cuLibraryGetModule)(&instance, *library);
+    }
+    is_found = home == nullptr || instance == home;
+  });
+  return is_found;
+}
+
+void attach_if_needed(const heap_table& table, CUfunction kernel) noexcept {
   const auto current = current_cuda_context();
-  if (!current || last_attachment.holds(table, current->id)) return;
+  if (!current) return;
+  const bool is_attached = last_attachment.holds(table, current->id);
+  // To attach may make the heap, which needs memory whichever kernel is next.
+  if (has_pools() && may_allocate(*current, is_attached ? kernel : nullptr)) {
+    release_pools_if_due(*current);
+  }
+  if (is_attached) return;
   // A trim's kernel needs no heap, and whoever holds the table may be waiting for that trim.
   if (is_library_thread()) return;
   const attachment needless{current->id, table.epoch()};
@@ -163,14 +188,24 @@ heap* attach_current(failure_text& why) noexcept {
   return nullptr;
 }
 
-void attach_before_launch(CUstream stream) noexcept {
-  if (has_code.load(std::memory_order_relaxed)) attach_in_context(other_context_of(stream));
+CUfunction function_of(CUfunction launched) noexcept {
+  CUfunction function = nullptr;
+  // The calls for functions check what kind of handle they have, and those for kernels may not.
+  CUmodule home = nullptr;
+  if (LANEMALLOC_DRIVER(cuFuncGetModule)(&home, launched) == CUDA_SUCCESS) return launched;
+  const CUresult status =
+      LANEMALLOC_DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(launched));
+  return status == CUDA_SUCCESS ? function : launched;
 }
 
-void attach_in_context(CUcontext other) noexcept {
+void attach_before_launch(CUstream stream, CUfunction kernel) noexcept {
+  if (has_code.load(std::memory_order_relaxed)) attach_in_context(other_context_of(stream), kernel);
+}
+
+void attach_in_context(CUcontext other, CUfunction kernel) noexcept {
   if (!has_code.load(std::memory_order_relaxed)) return;
   if (other != nullptr && LANEMALLOC_DRIVER(cuCtxPushCurrent)(other) != CUDA_SUCCESS) return;
-  attach_if_needed(*join_process());
+  attach_if_needed(*join_process(), kernel);
   if (other != nullptr) LANEMALLOC_DRIVER(cuCtxPopCurrent)(&other);
 }
 

@@ -30,9 +30,12 @@ heap* attach_current(failure_text& why) noexcept;
 
 // The same for the context that `stream` runs in, if that has any such code. Once attached, it only
 // compares the context with the one that the thread last saw. If it fails, the launch goes ahead
-// and malloc returns NULL.
-void attach_before_launch(CUstream stream) noexcept;
+// and malloc returns NULL. Other pools give way first, unless `kernel` is known not to allocate.
+void attach_before_launch(CUstream stream, CUfunction kernel = nullptr) noexcept;
 // Null is the current one.
-void attach_in_context(CUcontext other) noexcept;
+void attach_in_context(CUcontext other, CUfunction kernel = nullptr) noexcept;
+
+// A launch takes a kernel of a library, or its function in one context. This is the second.
+CUfunction function_of(CUfunction launched) noexcept;
 
 }  // namespace lanemalloc::detail

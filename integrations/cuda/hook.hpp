@@ -14,11 +14,14 @@
 // A hook for the driver's `symbol`, which returns `around(original, arguments...)`.
 #define LANEMALLOC_HOOK(symbol, around) \
   ::lanemalloc::detail::hook_for<decltype(symbol), decltype(around), __LINE__>::named(#symbol)
-// Two: code that is built with --default-stream per-thread calls the second.
-#define LANEMALLOC_STREAM_HOOKS(symbol, around)                                             \
+// Two: code that is built with --default-stream per-thread calls the second. A blocking copy's has
+// another suffix.
+#define LANEMALLOC_STREAM_HOOKS(symbol, around) LANEMALLOC_HOOK_PAIR(symbol, around, "_ptsz")
+#define LANEMALLOC_COPY_HOOKS(symbol, around) LANEMALLOC_HOOK_PAIR(symbol, around, "_ptds")
+#define LANEMALLOC_HOOK_PAIR(symbol, around, suffix)                                        \
   LANEMALLOC_HOOK(symbol, around),                                                          \
       ::lanemalloc::detail::hook_for<decltype(symbol), decltype(around), -__LINE__>::named( \
-          #symbol "_ptsz")
+          #symbol suffix)
 
 namespace lanemalloc::detail {
 
@@ -30,10 +33,11 @@ struct hook {
   std::atomic<std::uintptr_t>* original;
 };
 
-// In this scope the thread's calls pass through the hooks untouched.
+// In this scope the thread's calls pass through the hooks untouched, or, if not `is_unhooked`, as
+// the program's own do.
 class unhooked_scope {
  public:
-  unhooked_scope() : outer_(std::exchange(is_open, true)) {}
+  explicit unhooked_scope(bool is_unhooked = true) : outer_(std::exchange(is_open, is_unhooked)) {}
   unhooked_scope(const unhooked_scope&) = delete;
   unhooked_scope& operator=(const unhooked_scope&) = delete;
   ~unhooked_scope() { is_open = outer_; }
@@ -74,6 +78,15 @@ std::vector<hook> context_hooks();
 std::vector<hook> launch_hooks();
 std::vector<hook> load_hooks();
 std::vector<hook> memory_hooks();
+std::vector<hook> stream_hooks();
+
+// Of the captures that began after the hooks.
+bool is_any_stream_capturing() noexcept;
+// Whether a graph has been captured or launched. It carries no data.
+inline constinit std::atomic<bool> has_seen_graph{false};
+// If set, it follows each call by which the program may have learnt that a kernel has ended. It
+// carries no data.
+inline constinit std::atomic<void (*)() noexcept> after_wait{nullptr};
 
 bool may_driver_have_started() noexcept;
 

@@ -1,5 +1,6 @@
 #include "cuda/hooked_driver.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "attach/rendezvous.hpp"
@@ -7,6 +8,7 @@
 #include "common/immortal.hpp"
 #include "cuda/attachments.hpp"
 #include "cuda/hook.hpp"
+#include "cuda/late_code.hpp"
 #include "cuda/notices.hpp"
 #include "relink/driver_call.hpp"
 
@@ -44,14 +46,13 @@ CUmodule load_with_heap(const std::string& image) {
   throw error(why.data());
 }
 
-// CUDA refuses to set its heap's size once a kernel has used it.
-bool has_cudas_heap_been_used() {
-  if (!current_cuda_context()) return false;
-  const relaxed_capture relaxed;
-  std::size_t bytes = 0;
-  return LANEMALLOC_DRIVER(cuCtxGetLimit)(&bytes, CU_LIMIT_MALLOC_HEAP_SIZE) == CUDA_SUCCESS &&
-         LANEMALLOC_DRIVER(cuCtxSetLimit)(CU_LIMIT_MALLOC_HEAP_SIZE, bytes) ==
-             CUDA_ERROR_INVALID_VALUE;
+// The search takes too long for every start, so it needs a sign, or a listener who has asked.
+void report_late_code() {
+  const bool was_used = has_cudas_heap_been_used();
+  if (!was_used && !(has_message_listener() && has_any_context())) return;
+  const auto modules = modules_on_cudas_heap();
+  std::ranges::for_each(modules, note_late_module);
+  if (was_used && modules.empty()) note_late_start();
 }
 
 class local_driver final : public hooked_driver {
@@ -63,7 +64,7 @@ class local_driver final : public hooked_driver {
           relinks_all && !relinks_every_load.exchange(true, std::memory_order_relaxed);
       const bool may_be_late = is_first && may_driver_have_started();
       install_hooks();
-      if (may_be_late && has_cudas_heap_been_used()) note_late_start();
+      if (may_be_late) report_late_code();
       return true;
     } catch (const std::exception& failure) {
       write_message(why, failure);
@@ -85,7 +86,30 @@ class local_driver final : public hooked_driver {
 
   heap* attach(failure_text& why) noexcept override {
     const unhooked_scope scope;
+    const auto current = current_cuda_context();
+    if (current && join_process()->demand(current->device).mapped_bytes == 0) {
+      release_pools_if_due(*current);
+    }
     return attach_current(why);
+  }
+
+  bool add_pool(pool added) noexcept override { return detail::add_pool(added); }
+  bool remove_pool(pool removed) noexcept override { return detail::remove_pool(removed); }
+
+  void release_pools() noexcept override {
+    const unhooked_scope scope;
+    if (const auto current = current_cuda_context()) detail::release_pools(*current);
+  }
+
+  [[nodiscard]] bool is_capturing() const noexcept override { return is_any_stream_capturing(); }
+
+  [[nodiscard]] bool has_used_graphs() const noexcept override {
+    return has_seen_graph.load(std::memory_order_relaxed);
+  }
+
+  void listen(message_listener listener, void (*on_wait)() noexcept) noexcept override {
+    set_message_listener(listener);
+    after_wait.store(on_wait, std::memory_order_relaxed);
   }
 };
 

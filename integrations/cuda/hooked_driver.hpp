@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "attach/heap_table.hpp"
+#include "cuda/pools.hpp"
 
 namespace lanemalloc::detail {
 
@@ -21,6 +22,16 @@ class hooked_driver {
   // See attach_current.
   virtual heap* attach(failure_text& why) noexcept = 0;
 
+  // See cuda/pools.hpp. The last is for the current context.
+  virtual bool add_pool(pool added) noexcept = 0;
+  virtual bool remove_pool(pool removed) noexcept = 0;
+  virtual void release_pools() noexcept = 0;
+
+  [[nodiscard]] virtual bool is_capturing() const noexcept = 0;
+  [[nodiscard]] virtual bool has_used_graphs() const noexcept = 0;
+  // Sends the hooks' messages to `listener`, and sets `after_wait`.
+  virtual void listen(message_listener listener, void (*on_wait)() noexcept) noexcept = 0;
+
  protected:
   ~hooked_driver() = default;
 };
@@ -28,5 +39,9 @@ class hooked_driver {
 // The process's, installed. If `relinks_all`, then from now on it relinks whatever anyone loads.
 // Throws `lanemalloc::error`.
 hooked_driver& hook_driver(bool relinks_all);
+
+// lanemalloc::device_heap, which needs no runtime: the default is the current context's device, or
+// else the first.
+heap& shared_heap(int device);
 
 }  // namespace lanemalloc::detail

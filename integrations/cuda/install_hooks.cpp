@@ -22,7 +22,7 @@ std::string_view base_name(const hook& each) {
 
 // What cuGetProcAddress gives for the hook's function, which need not be the symbol's address.
 void* offered_address(const hook& each) {
-  const cuuint64_t flags = each.symbol.ends_with("_ptsz")
+  const cuuint64_t flags = each.symbol.ends_with("_ptsz") || each.symbol.ends_with("_ptds")
                                ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
                                : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
   void* address = nullptr;
@@ -49,7 +49,8 @@ const std::vector<hook>& all_hooks() {
       using first_lookup = CUresult(const char*, void**, int, cuuint64_t);
       hooks = {hook_for<first_lookup, decltype(substituting), 0>::named("cuGetProcAddress", 11030),
                LANEMALLOC_HOOK(cuGetProcAddress_v2, substituting)};
-      for (const auto part : {context_hooks, launch_hooks, load_hooks, memory_hooks}) {
+      for (const auto part :
+           {context_hooks, launch_hooks, load_hooks, memory_hooks, stream_hooks}) {
         std::ranges::copy(part(), std::back_inserter(hooks));
       }
     }

@@ -1,7 +1,6 @@
 #include "cuda/interpose.hpp"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,45 +8,18 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <cinttypes>
-#include <cstdio>
 #include <exception>
 #include <lanemalloc/base/bits.hpp>
-#include <memory>
 #include <span>
 #include <system_error>
-#include <tuple>
 #include <vector>
 
-#include "common/file.hpp"
+#include "cuda/memory_map.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
 using word = std::uintptr_t;
-
-struct mapping {
-  word start;
-  word end;
-  int protection;
-};
-
-std::vector<mapping> readable_mappings() {
-  constexpr const char* path = "/proc/self/maps";
-  const std::unique_ptr<FILE, int (*)(FILE*)> list(std::fopen(path, "re"), std::fclose);
-  if (!list) throw std::system_error(errno, std::generic_category(), path);
-  std::vector<mapping> found;
-  mapping next{};
-  char modes[5] = {};
-  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote them.
-  while (std::fscanf(list.get(), "%" SCNxPTR "-%" SCNxPTR " %4s%*[^\n]", &next.start, &next.end,
-                     modes) == 3) {
-    next.protection =
-        PROT_READ | (modes[1] == 'w' ? PROT_WRITE : 0) | (modes[2] == 'x' ? PROT_EXEC : 0);
-    if (modes[0] == 'r') found.push_back(next);
-  }
-  return found;
-}
 
 // Other threads may be using the word, and the rest of its page.
 void exchange_word(word& place, word expected, word desired, int protection) {
@@ -70,13 +42,13 @@ template <class Visit>
 void for_each_binary(Visit visit) {
   struct walk {
     Visit visit;
-    std::vector<mapping> mappings = {};
+    std::vector<memory_region> mappings = {};
     std::exception_ptr failure = {};
   } state{.visit = visit};
   const auto step = [](dl_phdr_info* binary, std::size_t /*size*/, void* erased) {
     walk& each = *static_cast<walk*>(erased);
     try {
-      if (each.mappings.empty()) each.mappings = readable_mappings();
+      if (each.mappings.empty()) each.mappings = readable_regions();
       each.visit(*binary, each.mappings);
     } catch (...) {
       each.failure = std::current_exception();
@@ -127,42 +99,20 @@ void replace_in(word start, word end, int protection, const std::map<word, word>
   }
 }
 
-// Calls `visit(start, end)` for the parts of a private mapping that may have been written. Only
-// they can hold an address, and the rest of cuBLAS's variables take tens of milliseconds to page
-// in.
-template <class Visit>
-void for_each_written(const file& page_map, word start, word end, Visit visit) {
-  constexpr std::uint64_t present = std::uint64_t{1} << 63;
-  constexpr std::uint64_t swapped = std::uint64_t{1} << 62;
-  constexpr std::uint64_t as_in_file = std::uint64_t{1} << 61;
-  const word page = getpagesize();
-  // What cannot be read, as in a sandbox, counts as written.
-  std::vector<std::uint64_t> pages(((end - 1) / page) + 1 - (start / page), present);
-  std::ignore = pread(page_map.descriptor(), pages.data(), std::span(pages).size_bytes(),
-                      static_cast<off_t>(start / page * sizeof present));
-  word at = start / page * page;
-  for (const std::uint64_t flags : pages) {
-    if ((flags & (present | swapped)) != 0 && (flags & as_in_file) == 0) {
-      visit(std::max(at, start), std::min(at + page, end));
-    }
-    at += page;
-  }
-}
-
 }  // namespace
 
 void replace_exports(void* library, const std::function<word(std::string_view, word)>& replace) {
   const link_map& own = map_of(library);
   const char* names = dynamic_table<const char>(own, DT_STRTAB);
   const std::span symbols(dynamic_table<ElfW(Sym)>(own, DT_SYMTAB), symbol_count(own));
-  for_each_binary([&](const dl_phdr_info& binary, const std::vector<mapping>& mappings) {
+  for_each_binary([&](const dl_phdr_info& binary, const std::vector<memory_region>& mappings) {
     if (binary.dlpi_name != own.l_name) return;
     for (ElfW(Sym) & each : symbols) {
       if (each.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(each.st_info) != STT_FUNC) continue;
       const word offset = replace(names + each.st_name, own.l_addr + each.st_value) - own.l_addr;
       if (offset == each.st_value) continue;
       const auto place = reinterpret_cast<word>(&each.st_value);
-      const auto home = std::ranges::upper_bound(mappings, place, {}, &mapping::end);
+      const auto home = std::ranges::upper_bound(mappings, place, {}, &memory_region::end);
       exchange_word(each.st_value, each.st_value, offset, home->protection);
     }
   });
@@ -176,18 +126,19 @@ void replace_pointers(void* library, const std::map<word, word>& replacements,
   Dl_info ignored{};
   dladdr(own.l_ld, &ignored);
 
-  const file page_map(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
-  for_each_binary([&](const dl_phdr_info& binary, const std::vector<mapping>& mappings) {
+  // Only they can hold an address, and the rest of cuBLAS's variables are slow to page in.
+  const written_pages written;
+  for_each_binary([&](const dl_phdr_info& binary, const std::vector<memory_region>& mappings) {
     if (binary.dlpi_name == own.l_name) return;
     const bool with_zeroed = with_programs_zeroed || *binary.dlpi_name != '\0';
     for (const ElfW(Phdr) & segment : std::span(binary.dlpi_phdr, binary.dlpi_phnum)) {
       if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
       const word start = binary.dlpi_addr + segment.p_vaddr;
       const word end = start + (with_zeroed ? segment.p_memsz : segment.p_filesz);
-      for (auto each = std::ranges::upper_bound(mappings, start, {}, &mapping::end);
+      for (auto each = std::ranges::upper_bound(mappings, start, {}, &memory_region::end);
            each != mappings.end() && each->start < end; ++each) {
-        for_each_written(
-            page_map, std::max(start, each->start), std::min(end, each->end),
+        written.for_each(
+            std::max(start, each->start), std::min(end, each->end),
             [&](word from, word to) { replace_in(from, to, each->protection, replacements); });
       }
     }

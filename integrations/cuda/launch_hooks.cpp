@@ -8,13 +8,8 @@
 namespace lanemalloc::detail {
 namespace {
 
-// A launch takes a kernel of a library, or its function in one context.
 void explain_refusal(CUfunction launched, unsigned threads) {
-  CUfunction function = nullptr;
-  if (LANEMALLOC_DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(launched)) !=
-      CUDA_SUCCESS) {
-    function = launched;
-  }
+  CUfunction function = function_of(launched);
   int most_threads = 0;
   int registers = 0;
   const auto get = LANEMALLOC_DRIVER(cuFuncGetAttribute);
@@ -30,7 +25,7 @@ void explain_refusal(CUfunction launched, unsigned threads) {
 
 template <class Call>
 CUresult launch(CUstream stream, CUfunction kernel, unsigned threads, Call call) {
-  attach_before_launch(stream);
+  attach_before_launch(stream, kernel);
   const CUresult status = making_room(call);
   if (status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES && has_inline_allocator()) {
     explain_refusal(kernel, threads);
@@ -54,6 +49,7 @@ constexpr auto launching_configured = [](auto original, const CUlaunchConfig* ho
 };
 
 constexpr auto launching_graph = [](auto original, CUgraphExec graph, CUstream stream) {
+  has_seen_graph.store(true, std::memory_order_relaxed);
   attach_before_launch(stream);
   return making_room(original, graph, stream);
 };

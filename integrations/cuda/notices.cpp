@@ -2,14 +2,14 @@
 
 #include <cxxabi.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
-#include <set>
+#include <ranges>
 
 #include "common/error_text.hpp"
 #include "common/immortal.hpp"
+#include "diagnostics/messages.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -19,10 +19,16 @@ void say(const std::string& text, const char* reason = "") {
     std::mutex mutex;
     std::set<std::string> said;
   };
-  const std::string line = "lanemalloc: " + text + without_prefix(reason) + '\n';
+  const std::string line = text + without_prefix(reason);
   record& all = immortal<record>();
   const std::scoped_lock lock(all.mutex);
-  if (all.said.insert(line).second) std::fputs(line.c_str(), stderr);
+  if (all.said.insert(line).second) print_lines(line);
+}
+
+std::string demangled(const char* name) {
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);
+  return plain ? plain.get() : name;
 }
 
 }  // namespace
@@ -44,16 +50,31 @@ void note_late_start() {
       "to serve it too, start the program with `lanemalloc run`");
 }
 
+void note_late_module(std::set<std::string> kernels) {
+  constexpr std::size_t most_names = 3;
+  std::string names;
+  // Numba adds a kernel of its own to each module.
+  if (kernels.size() > 1) kernels.erase("NRT_MemSys_set");
+  for (const std::string& each : kernels | std::views::take(most_names)) {
+    // Numba's names have tags, in brackets, that are longer than the rest.
+    const std::string whole = demangled(each.c_str());
+    names += (names.empty() ? "" : ", ") + whole.substr(0, whole.find_first_of("[(", 1));
+  }
+  if (kernels.size() > most_names)
+    names += " and " + std::to_string(kernels.size() - most_names) + " more";
+  say("the module of " + names +
+      " allocates, and came before lanemalloc, so it stays on CUDA's heap; "
+      "load it anew, or start the program with `lanemalloc run`");
+}
+
 void note_short_stack(const char* reason) {
   say("the stack limit cannot be raised for malloc, so recursion has less room: ", reason);
 }
 
 void note_too_many_registers(const char* kernel, int registers, unsigned threads) noexcept try {
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(kernel, nullptr, nullptr, nullptr), std::free);
   const std::string count = std::to_string(threads);
-  say(std::string(plain ? plain.get() : kernel) + " takes " + std::to_string(registers) +
-      " registers, too many for " + count + " threads a block; if it allocates, --inline adds to " +
+  say(demangled(kernel) + " takes " + std::to_string(registers) + " registers, too many for " +
+      count + " threads a block; if it allocates, --inline adds to " +
       "them: give it __launch_bounds__(" + count + "), or build without --inline");
 } catch (const std::bad_alloc&) {
   return;

@@ -1,19 +1,22 @@
 #include "attach/heap_table.hpp"
 
 #include <chrono>
-#include <cstdio>
+#include <lanemalloc/core/layout/layout.hpp>
 #include <list>
 #include <map>
 #include <mutex>
 #include <new>
 #include <string>
+#include <utility>
 
 #include "common/error_text.hpp"
 #include "common/immortal.hpp"
 #include "diagnostics/messages.hpp"
 #include "driver/cuda/primary_context.hpp"
 #include "driver/driver.hpp"
+#include "heap/heap_plan.hpp"
 #include "heap/live_heaps.hpp"
+#include "heap/option_table.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -109,6 +112,37 @@ class local_table final : public heap_table {
     return nullptr;
   }
 
+  bool configure(const char* limit, bool checks, failure_text& why) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    try {
+      settings wanted;
+      wanted.check = checks;
+      if (*limit != '\0') apply_option("limit", limit, wanted);
+      if (wanted.limit && !wanted.limit->percent)
+        require_limit(wanted.limit->bytes, least_limit_anywhere);
+      for (const auto& [device, entry] : devices_) {
+        if (entry.owner && is_cuda_device(device)) change(*entry.owner, wanted);
+      }
+      if (wanted.limit) options_.set("limit", limit);
+      if (checks) options_.set("check", "1");
+      return true;
+    } catch (const std::exception& failure) {
+      write_message(why, failure);
+    }
+    return false;
+  }
+
+  [[nodiscard]] heap_demand demand(int device) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    const auto found = devices_.find(device);
+    if (found == devices_.end()) return {};
+    const std::optional<heap>& owner = found->second.owner;
+    return owner ? demand_of(*owner) : heap_demand{};
+  }
+
+  void listen(message_listener listener) noexcept override { set_message_listener(listener); }
+  void report() noexcept override { live_heap::report_in_all(); }
+
   [[nodiscard]] hsa::heap_range amd_heap_at(const void* address) const noexcept override {
     return hsa::heap_at(address);
   }
@@ -126,7 +160,7 @@ class local_table final : public heap_table {
   // Those can then come and go, and a new primary id always means a reset.
   heap& ensure_heap(device_entry& entry, const device_context& current) {
     if (!is_cuda_device(current.device)) {
-      return entry.owner ? *entry.owner : entry.owner.emplace(options().device(current.device));
+      return entry.owner ? *entry.owner : entry.owner.emplace(options_.device(current.device));
     }
     const primary_context primary(current.device);
     if (entry.owner && entry.primary_id != primary.id()) {
@@ -134,7 +168,7 @@ class local_table final : public heap_table {
       advance_epoch();
     }
     if (!entry.owner) {
-      entry.owner.emplace(options().device(current.device));
+      entry.owner.emplace(options_.device(current.device));
       entry.primary_id = primary.id();
     }
     if (primary.id() != current.id && entry.kept_id != primary.id()) {
@@ -144,20 +178,28 @@ class local_table final : public heap_table {
     return *entry.owner;
   }
 
-  static void record_failure(device_entry& entry, int device,
-                             const std::exception& failure) noexcept {
-    write_message(entry.failure, failure);
-    if (!entry.failed_at) {
-      // The name is short enough to need no allocation.
-      std::fprintf(stderr, "%s\nlanemalloc: %s has no heap, so malloc returns NULL there\n",
-                   entry.failure.data(), device_name(device).c_str());
+  static void change(const heap& owner, const settings& wanted) {
+    if (wanted.check && !heap_handle(owner.ref().handle()).is_checked()) {
+      throw error("lanemalloc: the heap of " + device_name(owner.device()) +
+                  " is already in use, and checks can be turned on only before that");
     }
-    entry.failed_at = clock::now();
+    if (wanted.limit) owner.set_limit(bytes_on(owner.device(), *wanted.limit));
+  }
+
+  static void record_failure(device_entry& entry, int device,
+                             const std::exception& failure) noexcept try {
+    write_message(entry.failure, failure);
+    if (std::exchange(entry.failed_at, clock::now())) return;
+    print_lines(std::string(without_prefix(entry.failure.data())) + '\n' + device_name(device) +
+                " has no heap, so malloc returns NULL there");
+  } catch (const std::bad_alloc&) {
+    return;
   }
 
   // A heap's own launches can come back here, through the driver's hooks, for the heap they run on.
   std::recursive_mutex mutex_;
   std::map<int, device_entry> devices_;
+  options options_;
   std::list<heap> further_heaps_;
   // Constructors take this under the dynamic loader's lock, which the making of a heap needs.
   std::mutex states_mutex_;

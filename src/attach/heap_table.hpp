@@ -8,6 +8,7 @@
 #include <lanemalloc/heap.hpp>
 #include <optional>
 
+#include "diagnostics/messages.hpp"
 #include "driver/cuda/context.hpp"
 #include "driver/hsa/heaps.hpp"
 
@@ -43,6 +44,14 @@ class heap_table {
   virtual void* shared_state(const char* name, void* (*make)()) noexcept = 0;
   // A further heap on any `options::device`, which is never destroyed. On failure sets `why`.
   virtual heap* add_heap(int device, bool is_on_host, failure_text& why) noexcept = 0;
+
+  // For the shared heaps, those that exist included. `limit` is an option's text, or empty to leave
+  // it as it is. On failure sets `why`.
+  virtual bool configure(const char* limit, bool checks, failure_text& why) noexcept = 0;
+  [[nodiscard]] virtual heap_demand demand(int device) noexcept = 0;
+  // set_message_listener and live_heap::report_in_all, in the table's provider.
+  virtual void listen(message_listener listener) noexcept = 0;
+  virtual void report() noexcept = 0;
 
   // Among the heaps that the table's provider has made.
   [[nodiscard]] virtual hsa::heap_range amd_heap_at(const void* address) const noexcept = 0;

@@ -1,6 +1,7 @@
 #include "diagnostics/messages.hpp"
 
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <cstdio>
 #include <lanemalloc/core/layout/layout.hpp>
@@ -27,6 +28,13 @@ std::string thread_name(const thread_identity& by, int device) {
 std::string block_name(const heap_error& problem) {
   if (problem.block_bytes == unknown_bytes) return format_address(problem.block);
   return format_address(problem.block) + " (" + std::to_string(problem.block_bytes) + " bytes)";
+}
+
+// It carries no data.
+constinit std::atomic<message_listener> the_listener{nullptr};
+
+std::string failed(std::uint64_t requests) {
+  return std::to_string(requests) + (requests == 1 ? " request failed" : " requests failed");
 }
 
 // The live bytes are an estimate, and a heap that is really full still has a little between blocks.
@@ -75,12 +83,17 @@ std::string format_address(std::uint64_t address) {
 std::string describe(const exhaustion& failures, const heap_condition& heap, int device) {
   std::string largest = std::to_string(failures.largest_bytes) + " bytes";
   if (failures.largest_bytes >= 1024) largest += " (" + format_size(failures.largest_bytes) + ")";
-  return "out of memory on " + device_name(device) + ": " +
-         std::to_string(failures.failed_requests) +
-         (failures.failed_requests == 1 ? " request" : " requests") + " failed, the largest for " +
-         largest + ". The limit is " + format_size(heap.limit_bytes) + ", with " +
-         format_size(heap.mapped_bytes) + " mapped and about " + format_size(failures.live_bytes) +
-         " live. " + fragmentation(failures, heap) + remedy(failures, heap);
+  return "out of memory on " + device_name(device) + ": " + failed(failures.failed_requests) +
+         ", the largest for " + largest + ". The limit is " + format_size(heap.limit_bytes) +
+         ", with " + format_size(heap.mapped_bytes) + " mapped and about " +
+         format_size(failures.live_bytes) + " live. " + fragmentation(failures, heap) +
+         remedy(failures, heap);
+}
+
+std::string describe_further_failures(std::uint64_t count, const heap_condition& heap, int device) {
+  return "out of memory on " + device_name(device) + " again: " + failed(count) +
+         ". The limit is " + format_size(heap.limit_bytes) + ", with " +
+         format_size(heap.mapped_bytes) + " mapped. " + remedy({}, heap);
 }
 
 std::string describe(const heap_error& problem, const thread_identity* by, int device) {
@@ -125,7 +138,19 @@ const char* plural_name(heap_error_kind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
+void set_message_listener(message_listener listener) noexcept {
+  the_listener.store(listener, std::memory_order_relaxed);
+}
+
+bool has_message_listener() noexcept {
+  return the_listener.load(std::memory_order_relaxed) != nullptr;
+}
+
 void print_lines(const std::string& text) {
+  if (const message_listener listener = the_listener.load(std::memory_order_relaxed)) {
+    if (!text.empty()) listener(text.c_str());
+    return;
+  }
   std::string whole;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) whole += "lanemalloc: " + line + '\n';

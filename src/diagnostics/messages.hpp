@@ -24,12 +24,19 @@ std::string device_name(int device);
 std::string format_address(std::uint64_t address);
 
 std::string describe(const exhaustion& failures, const heap_condition& heap, int device);
+// For failures after the first ones, of which the device tells only the count.
+std::string describe_further_failures(std::uint64_t count, const heap_condition& heap, int device);
 // `by` is the thread that made the call, if there was one.
 std::string describe(const heap_error& problem, const thread_identity* by, int device);
 // Such as "double frees".
 const char* plural_name(heap_error_kind kind);
 
-// To standard error, in one write, with "lanemalloc: " before each line.
+// To standard error, in one write, with "lanemalloc: " before each line; or else to the listener.
 void print_lines(const std::string& text);
+
+// Takes the messages of this copy of the library, on any thread. It must not wait for a kernel.
+using message_listener = void (*)(const char* text) noexcept;
+void set_message_listener(message_listener listener) noexcept;
+bool has_message_listener() noexcept;
 
 }  // namespace lanemalloc::detail

@@ -1,6 +1,5 @@
 #include "diagnostics/reporter.hpp"
 
-#include <cstdio>
 #include <lanemalloc/platform/host.hpp>
 #include <new>
 
@@ -34,10 +33,9 @@ void reporter::print_timeout() {
   // Relaxed: the flag carries no data.
   if (has_timed_out_ || read(box_->host_side.gave_up, order::relaxed) == 0) return;
   has_timed_out_ = true;
-  std::fputs(
-      "lanemalloc: the device gave up waiting for the heap to grow, so malloc may have returned "
-      "NULL: a driver call did not return. LANEMALLOC_RESERVE maps memory up front instead.\n",
-      stderr);
+  print_lines(
+      "the device gave up waiting for the heap to grow, so malloc may have returned "
+      "NULL: a driver call did not return. LANEMALLOC_RESERVE maps memory up front instead.");
 }
 
 void reporter::print_errors() {
@@ -60,24 +58,29 @@ void reporter::print_exhaustion(urgency when, heap_condition heap) {
   const exhaustion& posted = box_->log.failures;
   // Pairs with the release in host_source::publish.
   const u64 count = read(posted.failed_requests, order::acquire);
-  if (count == 0 || exhaustion_is_printed_) return;
+  const bool is_first = printed_failures_ == 0;
+  if (count <= printed_failures_ || (!is_first && !has_message_listener())) return;
 
   const clock::time_point now = clock::now();
-  if (seen_failures_ == 0) {
+  if (seen_failures_ == printed_failures_) {
     first_failure_ = now;
     at_first_failure_ = heap;
   }
   if (seen_failures_ != count) last_failure_ = now;
   seen_failures_ = count;
-  const bool is_due = now - last_failure_ >= quiet_time || now - first_failure_ >= longest_delay;
+  const bool is_due =
+      is_first ? now - last_failure_ >= quiet_time || now - first_failure_ >= longest_delay
+               : now - last_failure_ >= longest_delay;
   if (when == urgency::when_quiet && !is_due) return;
 
   if (has_timed_out_) at_first_failure_.limited_by = limiting_factor::host;
-  print_lines(describe({.failed_requests = count,
-                        .largest_bytes = read(posted.largest_bytes, order::relaxed),
-                        .live_bytes = read(posted.live_bytes, order::relaxed)},
-                       at_first_failure_, device_));
-  exhaustion_is_printed_ = true;
+  const exhaustion failures{.failed_requests = count,
+                            .largest_bytes = read(posted.largest_bytes, order::relaxed),
+                            .live_bytes = read(posted.live_bytes, order::relaxed)};
+  print_lines(
+      is_first ? describe(failures, at_first_failure_, device_)
+               : describe_further_failures(count - printed_failures_, at_first_failure_, device_));
+  printed_failures_ = count;
 }
 
 }  // namespace lanemalloc::detail

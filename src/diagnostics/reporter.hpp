@@ -1,4 +1,5 @@
-// Prints what a device has posted in its heap's mailbox, each thing once.
+// Prints what a device has posted in its heap's mailbox, each thing once. A listener also hears
+// of each later burst of failures, since it serves a process that runs one job after another.
 #pragma once
 
 #include <array>
@@ -34,7 +35,7 @@ class reporter {
   std::mutex mutex_;  // guards all below
   bool has_timed_out_ = false;
   std::array<std::bitset<described_per_kind>, heap_error_kind_count> printed_{};
-  bool exhaustion_is_printed_ = false;
+  u64 printed_failures_ = 0;
   u64 seen_failures_ = 0;
   heap_condition at_first_failure_{};
   clock::time_point first_failure_;

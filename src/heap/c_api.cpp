@@ -93,6 +93,12 @@ int lanemalloc_heap_free(const lanemalloc_heap* heap, void* block) {
   return with(heap, [&](const lanemalloc::heap& owner) { owner.free(block); });
 }
 
+int lanemalloc_heap_usable_size(const lanemalloc_heap* heap, const void* block, size_t* bytes) {
+  return with(heap, [&](const lanemalloc::heap& owner) {
+    *not_null(bytes, "`bytes`") = owner.usable_size(block);
+  });
+}
+
 int lanemalloc_heap_trim(const lanemalloc_heap* heap, size_t* released_bytes) {
   return with(heap, [&](const lanemalloc::heap& owner) {
     const size_t bytes = owner.trim();

@@ -104,7 +104,7 @@ void heap_link::grow(growth_request request) {
   const u32 wanted =
       std::min(std::max({request.least_pages, request.wanted_pages, ahead}), ceiling);
 
-  if (request.is_for_long_runs) memory_->use_small_pieces();
+  if (request.is_for_long_runs) memory_->fit_pieces_to(request.least_pages - mapped);
   const trace_range traced("lanemalloc: grow");
   const map_status status = memory_->grow(request.least_pages, wanted, limit_.leaves_headroom);
   if (status.ok()) {
@@ -125,7 +125,7 @@ void heap_link::grow(growth_request request) {
 
 map_reply heap_link::map(extent pages) {
   const trace_range traced("lanemalloc: grow");
-  memory_->use_small_pieces();
+  memory_->fit_pieces_to(pages.end - pages.first);
   const map_reply reply = memory_->map(pages, limit_);
   if (reply.mapped.end != 0) growths_.fetch_add(1, std::memory_order_relaxed);
   return reply;
@@ -209,6 +209,14 @@ heap_condition heap_link::condition() const {
   return {.limit_bytes = limit_bytes_.load(std::memory_order_relaxed),
           .mapped_bytes = mapped_bytes_.load(std::memory_order_relaxed),
           .limited_by = limiting_factor_.load(std::memory_order_relaxed)};
+}
+
+heap_demand heap_link::demand() const {
+  return {.mapped_bytes = condition().mapped_bytes,
+          .growths = growths(),
+          .limit_bytes = condition().limit_bytes,
+          .failed_requests = host_platform::load(&box_->log.failures.failed_requests,
+                                                 order::relaxed, scope::system)};
 }
 
 shared_memory heap_link::maintenance_result() const {

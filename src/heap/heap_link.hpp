@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <lanemalloc/heap.hpp>
 #include <lanemalloc/link/protocol.hpp>
 #include <mutex>
 #include <vector>
@@ -43,6 +44,7 @@ class heap_link final : public service_client {
   }
   // These order nothing.
   [[nodiscard]] heap_condition condition() const;
+  [[nodiscard]] heap_demand demand() const;
   [[nodiscard]] std::uint64_t growths() const { return growths_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t released_bytes() const {
     return released_bytes_.load(std::memory_order_relaxed);

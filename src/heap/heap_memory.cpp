@@ -14,7 +14,7 @@ heap_memory::heap_memory(driver& device, const heap_plan& plan)
       range_pages_(plan.range_pages),
       reserved_pages_(plan.reserved_pages),
       small_piece_bytes_(plan.small_piece_bytes),
-      piece_bytes_(plan.piece_bytes),
+      usual_piece_bytes_(plan.piece_bytes),
       start_(device.reserve(cost_.total(range_pages_))),
       base_(start_ + cost_.quarantine_region() + cost_.below(range_pages_)) {
   device.divide_at(base_);
@@ -75,6 +75,10 @@ std::uint64_t heap_memory::bytes_with(extent pages) const {
 
 u32 heap_memory::pages_within(std::uint64_t limit) const {
   return cost_.most_pages([&](u32 pages) { return bytes_with({0, pages}) <= limit; });
+}
+
+void heap_memory::fit_pieces_to(u32 run_pages) {
+  piece_bytes_ = std::clamp(cost_.above(run_pages / 32), small_piece_bytes_, usual_piece_bytes_);
 }
 
 map_reply heap_memory::map(extent pages, heap_limit limit) {

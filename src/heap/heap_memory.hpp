@@ -46,8 +46,10 @@ class heap_memory {
   // What can be released, lowest first.
   [[nodiscard]] std::vector<extent> pieces() const;
 
-  // From now on, so that most of a hole between live blocks can be unmapped and mapped elsewhere.
-  void use_small_pieces() { piece_bytes_ = small_piece_bytes_; }
+  // For a heap that has long runs, and is about to map one of `run_pages`. Pieces get small, so
+  // that most of a hole between live blocks can be moved, but not so small that this one takes
+  // hundreds.
+  void fit_pieces_to(u32 run_pages);
 
   // Grows to `wanted` pages. While the device has too little memory it halves the step, but not to
   // below `least` pages; if it fails, nothing has changed. Both are rounded up to fill a granule.
@@ -83,7 +85,8 @@ class heap_memory {
   u32 range_pages_;
   u32 reserved_pages_;
   std::uint64_t small_piece_bytes_;
-  std::uint64_t piece_bytes_;
+  std::uint64_t usual_piece_bytes_;
+  std::uint64_t piece_bytes_ = usual_piece_bytes_;
   device_address start_;
   device_address base_;
   u32 described_pages_ = 0;

@@ -27,11 +27,14 @@ std::uint64_t fixed_region_bytes(bool limit_given, std::uint64_t limit, std::uin
 
 }  // namespace
 
+void require_limit(std::uint64_t bytes, std::uint64_t least) {
+  if (bytes >= least) return;
+  refuse("limit (" + format_size(bytes) + ") is too small: a heap needs at least " +
+         format_size(least) + "; raise LANEMALLOC_LIMIT or the `limit` option");
+}
+
 heap_limit heap_plan::valid_limit(std::uint64_t bytes) const {
-  if (bytes < least_limit) {
-    refuse("limit (" + format_size(bytes) + ") is too small: a heap needs at least " +
-           format_size(least_limit) + "; raise LANEMALLOC_LIMIT or the `limit` option");
-  }
+  require_limit(bytes, least_limit);
   const auto mappable = [this](std::uint64_t some) {
     return some / cost.granule() * cost.granule();
   };

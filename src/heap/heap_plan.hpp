@@ -64,6 +64,11 @@ struct heap_limit {
   bool leaves_headroom = false;
 };
 
+// A granule of pages, and one of metadata.
+constexpr std::uint64_t least_limit_anywhere = 2 * smallest_granule;
+// Throws if a limit of `bytes` is below `least`.
+void require_limit(std::uint64_t bytes, std::uint64_t least);
+
 // What a heap of this size leaves free on its card, for the driver to load modules and make
 // streams in. A small heap leaves none: the program may have left it no more than it needs.
 constexpr std::uint64_t headroom(std::uint64_t mapped_bytes) {

@@ -37,7 +37,7 @@ live_heap::live_heap(heap_owner& owner) : owner_(&owner) {
   const std::scoped_lock lock(all.mutex);
   // Register a handler again if the last one has run, or was registered before CUDA started.
   if (!all.has_handler || (owner.device() != host_device && !all.follows_cuda)) {
-    all.has_handler = std::atexit(report_all) == 0;
+    all.has_handler = std::atexit(make_final_reports_in_all) == 0;
     all.follows_cuda = owner.device() != host_device;
   }
   all.heaps.push_back(this);
@@ -58,7 +58,14 @@ bool live_heap::make_room_in_all(bool waits_for_kernels) noexcept {
   return is_worth_retrying;
 }
 
-void live_heap::report_all() {
+void live_heap::report_in_all() noexcept {
+  registry& all = the_registry();
+  const std::unique_lock lock(all.mutex, std::try_to_lock);
+  if (!lock) return;
+  for (const live_heap* each : all.heaps) each->owner_->report();
+}
+
+void live_heap::make_final_reports_in_all() {
   registry& all = the_registry();
   const std::scoped_lock lock(all.mutex);
   all.has_handler = false;

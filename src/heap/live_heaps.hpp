@@ -19,11 +19,13 @@ class live_heap {
 
   // Calls heap_owner::make_room for each heap that this copy of the library has made.
   static bool make_room_in_all(bool waits_for_kernels) noexcept;
+  // The same for heap_owner::report. It gives way to a trim, which may be waiting for the caller.
+  static void report_in_all() noexcept;
 
   [[nodiscard]] bool is_in_a_forked_child() const { return getpid() != maker_; }
 
  private:
-  static void report_all();
+  static void make_final_reports_in_all();
 
   heap_owner* owner_;
   pid_t maker_ = getpid();

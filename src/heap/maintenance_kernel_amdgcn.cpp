@@ -3,7 +3,7 @@
 
 // A call needs a stack, which the runtime would have to find when the card may well be full.
 #undef LANEMALLOC_OUTLINE
-#define LANEMALLOC_OUTLINE LANEMALLOC_ALWAYS_INLINE
+#define LANEMALLOC_OUTLINE __attribute__((always_inline))
 
 #include <lanemalloc/platform/amdgcn.hpp>
 #include <lanemalloc/platform/solo.hpp>

@@ -29,20 +29,25 @@ maintenance_runner::maintenance_runner(driver& device, void* handle, shared_memo
 }
 
 void* maintenance_runner::allocate(std::size_t bytes) {
-  const std::scoped_lock lock(wave_mutex_);
-  maintenance_task task{.kind = maintenance_kind::allocate,
-                        .handle = handle_,
-                        .argument = bytes,
-                        .result = reinterpret_cast<u64*>(result_.device)};
-  run_wave(task);
-  return reinterpret_cast<void*>(*static_cast<const u64*>(result_.host));
+  return reinterpret_cast<void*>(ask(maintenance_kind::allocate, bytes));
+}
+
+std::size_t maintenance_runner::measure(const void* block) {
+  return ask(maintenance_kind::measure, reinterpret_cast<u64>(block));
 }
 
 void maintenance_runner::free(void* block) {
+  ask(maintenance_kind::free, reinterpret_cast<u64>(block));
+}
+
+u64 maintenance_runner::ask(maintenance_kind kind, u64 argument) {
   const std::scoped_lock lock(wave_mutex_);
-  maintenance_task task{
-      .kind = maintenance_kind::free, .handle = handle_, .argument = reinterpret_cast<u64>(block)};
+  maintenance_task task{.kind = kind,
+                        .handle = handle_,
+                        .argument = argument,
+                        .result = reinterpret_cast<u64*>(result_.device)};
   run_wave(task);
+  return *static_cast<const u64*>(result_.host);
 }
 
 void maintenance_runner::trim(std::span<const extent> pieces, trim_cause cause) {

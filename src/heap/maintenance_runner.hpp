@@ -13,6 +13,7 @@ namespace lanemalloc::detail {
 const kernel& maintenance_kernel();
 
 struct maintenance_task;
+enum class maintenance_kind : unsigned char;
 
 enum class trim_cause : unsigned char { request, pressure, idleness };
 
@@ -22,6 +23,7 @@ class maintenance_runner {
   maintenance_runner(driver& device, void* handle, shared_memory result);
 
   [[nodiscard]] void* allocate(std::size_t bytes);
+  [[nodiscard]] std::size_t measure(const void* block);
   void free(void* block);
   void trim(std::span<const extent> pieces, trim_cause cause);
   void reset(void* stream);
@@ -31,6 +33,7 @@ class maintenance_runner {
   [[nodiscard]] std::unique_lock<std::mutex> hold_off() { return std::unique_lock(wave_mutex_); }
 
  private:
+  u64 ask(maintenance_kind kind, u64 argument);
   void run_wave(maintenance_task& task);
 
   driver* driver_;

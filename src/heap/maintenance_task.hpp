@@ -12,7 +12,7 @@
 
 namespace lanemalloc::detail {
 
-enum class maintenance_kind : unsigned char { allocate, free, trim, reset };
+enum class maintenance_kind : unsigned char { allocate, free, measure, trim, reset };
 
 // The kernel's one parameter.
 struct maintenance_task {
@@ -47,6 +47,8 @@ LANEMALLOC_INLINE void run_maintenance(const maintenance_task& task, u32 thread,
     return;
   } else if (task.kind == maintenance_kind::allocate) {
     *task.result = reinterpret_cast<u64>(family.malloc(task.argument));
+  } else if (task.kind == maintenance_kind::measure) {
+    *task.result = family.usable_size(block);
   } else if (family.usable_size(block) != 0) {
     family.free(block);
   } else {

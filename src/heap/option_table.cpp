@@ -4,6 +4,7 @@
 #include <lanemalloc/heap.hpp>
 
 #include "common/user_input.hpp"
+#include "driver/driver.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -105,6 +106,10 @@ void apply_option(std::string_view name, std::string_view text, settings& into) 
     names.append(names.empty() ? "" : ", ").append(entry.name);
   }
   throw error("lanemalloc: unknown option \"" + std::string(name) + "\": expected one of " + names);
+}
+
+std::uint64_t bytes_on(int device, const memory_size& size) {
+  return size.percent ? size.on_device_with(open_driver(device)->totals().total) : size.bytes;
 }
 
 settings read_settings(const std::map<std::string, std::string>& given) {

@@ -36,6 +36,9 @@ std::span<const option> option_table();
 // Throws, naming the option and what it accepts, if the name is unknown or the text does not read.
 void apply_option(std::string_view name, std::string_view text, settings& into);
 
+// What a size comes to on a device: any `options::device` but the default.
+std::uint64_t bytes_on(int device, const memory_size& size);
+
 // Takes each option from `given` by name, or else from its variable unless that is unset or empty.
 settings read_settings(const std::map<std::string, std::string>& given);
 

@@ -136,6 +136,13 @@ class owner final : public heap_owner {
     link_.report(urgency::when_quiet);
   }
 
+  [[nodiscard]] std::size_t usable_size(const void* block) override {
+    return maintenance_.measure(block);
+  }
+
+  void report() noexcept override { link_.report(urgency::now); }
+  [[nodiscard]] heap_demand demand() const noexcept override { return link_.demand(); }
+
   std::size_t trim() override { return trimmer_.trim(trim_cause::request); }
 
   bool make_room(bool waits_for_kernels) noexcept override {

@@ -129,7 +129,7 @@ class story {
       const detail::cursor_id id(of, number);
       if (!id.exists()) continue;
       const ring moved(heap_.map(), id);
-      moved.head() = {u64{round} << 32, round, round, 0};
+      moved.head() = {u64{round} << 32, round, round, 0, moved.head().is_admitted};
       std::fill_n(heap_.map().ring_slot(id.first_slot()), moved.size(),
                   detail::active_slab({}, moved.lap(round - 1)).word());
     }

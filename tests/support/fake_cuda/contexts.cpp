@@ -135,6 +135,10 @@ int cuStreamIsCapturing(cu::stream /*stream*/, int* status) {
   return call(__func__, [&] { return store(status, state.capturing ? 1 : 0); });
 }
 
+// These two only stand for the calls: set_capturing() says what others see.
+int cuStreamBeginCapture_v2(cu::stream /*stream*/, int /*mode*/) { return cu::success; }
+int cuStreamEndCapture(cu::stream /*stream*/, void** /*graph*/) { return cu::success; }
+
 int cuStreamDestroy_v2(cu::stream stream) {
   return call_in_context(__func__, [&](cu::context_object& context) {
     const auto removed = context.streams.remove_if([&](auto& each) { return &each == stream; });
@@ -144,6 +148,8 @@ int cuStreamDestroy_v2(cu::stream stream) {
 
 int cuStreamSynchronize(cu::stream stream) {
   return call_in_context(__func__, [&](cu::context_object& context) {
+    // The library never names the default stream itself, as Python does for its users.
+    if (stream == reinterpret_cast<cu::stream>(1)) return cu::success;
     for (const cu::stream_object& each : context.streams) {
       if (&each == stream) return cu::success;
     }

@@ -116,6 +116,15 @@ int cuModuleGetFunction(cu::function* function, cu::module_handle loaded, const 
   });
 }
 
+int cuFuncGetModule(cu::module_handle* home, cu::function function) {
+  return call_in_context(__func__, [&](cu::context_object& context) {
+    for (cu::module_object& each : context.modules) {
+      if (holds(each.functions, function)) *home = &each;
+    }
+    return cu::success;
+  });
+}
+
 int cuModuleGetGlobal_v2(cu::address* start, std::size_t* bytes, cu::module_handle loaded,
                          const char* name) {
   return call_in_context(__func__, [&](cu::context_object& context) {

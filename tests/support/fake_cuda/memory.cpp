@@ -119,6 +119,29 @@ int cuMemcpyDtoHAsync_v2(void* to, cu::address from, std::size_t bytes, cu::stre
   });
 }
 
+int cuMemcpyDtoH_v2(void* to, cu::address from, std::size_t bytes) {
+  return call_in_context(__func__, [&](cu::context_object&) {
+    sample(to, pointer(from), bytes);
+    return cu::success;
+  });
+}
+
+// The only attribute is the device.
+int cuPointerGetAttribute(int* device, int /*attribute*/, cu::address address) {
+  return call(__func__, [&] {
+    *device = on_host;
+    for (const auto& [start, memory] : state.mappings) {
+      if (address - start < memory.bytes) *device = memory.device;
+    }
+    for (const device_state& each : state.devices) {
+      for (const auto& [start, bytes] : each.primary.allocations) {
+        if (address - start < bytes) *device = each.primary.device;
+      }
+    }
+    return *device == on_host ? error_invalid_value : cu::success;
+  });
+}
+
 int cuMemGetAllocationGranularity(std::size_t* granule, const cu::allocation_properties*, int) {
   return call(__func__, [&] {
     *granule = state.description.granule;

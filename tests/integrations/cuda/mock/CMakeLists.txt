@@ -1,6 +1,6 @@
 # The host side of the drop-in, of `lanemalloc run` and of load_module, on a stand-in for the driver.
 
-lanemalloc_add_test(hooks SOURCES attach_test.cpp limit_test.cpp loading_test.cpp
+lanemalloc_add_test(hooks SOURCES attach_test.cpp limit_test.cpp loading_test.cpp pool_test.cpp
   LIBRARIES lanemalloc::override relink_internals fake_cuda fake_compiler)
 
 lanemalloc_add_test(load_module SOURCES load_module_test.cpp

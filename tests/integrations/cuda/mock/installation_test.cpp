@@ -144,7 +144,7 @@ TEST_F(installation, says_when_it_comes_too_late) {
         const plugin first("a");
         const plugin second("b");
       },
-      "^lanemalloc: code that allocates has run before[^\n]*\n$");
+      "^lanemalloc: the module of kernel allocates, and came before lanemalloc[^\n]*\n$");
 }
 
 TEST_F(installation, is_refused_beside_another_version) {
