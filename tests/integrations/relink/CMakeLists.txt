@@ -3,7 +3,7 @@ if(NOT TARGET lanemalloc_images)
 endif()
 
 set(samples SAMPLE_DIRECTORY="${CMAKE_CURRENT_SOURCE_DIR}/samples")
-lanemalloc_add_test(relink SOURCES bind_test.cpp cache_test.cpp image_test.cpp
+lanemalloc_add_test(relink SOURCES bind_test.cpp cache_test.cpp image_test.cpp line_table_test.cpp
   LIBRARIES lanemalloc_images lanemalloc_cache ${LANEMALLOC_DECOMPRESSORS})
 target_compile_definitions(relink PRIVATE ${samples})
 add_dependencies(relink lanemalloc_decompressors)

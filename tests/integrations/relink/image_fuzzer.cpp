@@ -8,6 +8,7 @@
 #include "common/file.hpp"
 #include "relink/bind.hpp"
 #include "relink/fat_binary.hpp"
+#include "relink/line_table.hpp"
 #include "relink/module_image.hpp"
 #include "relink/ptx.hpp"
 
@@ -36,6 +37,18 @@ void try_binding(const std::string& bytes) {
   }
 }
 
+void try_lines(const std::string& bytes) {
+  const cubin file(bytes);
+  const line_table table(file);
+  for (std::uint32_t section = 0; section < 64; ++section) {
+    for (std::uint64_t offset = 0; offset < 1024; offset += 48) {
+      for (const source_line& each : table.at(section, offset)) {
+        if (each.file.empty()) std::abort();
+      }
+    }
+  }
+}
+
 void try_image(std::string_view bytes, unsigned architecture) {
   const module_image image = image_in(bytes);
   if (image.code.size() > bytes.size()) std::abort();
@@ -43,7 +56,9 @@ void try_image(std::string_view bytes, unsigned architecture) {
   for (const link_input& part : chosen_parts(image, architecture)) {
     heap_use use;
     use.add(part);
-    if (part.type == link_input::cubin && architecture == 90) try_binding(part.bytes);
+    if (part.type != link_input::cubin || architecture != 90) continue;
+    try_lines(part.bytes);
+    try_binding(part.bytes);
   }
   for (const link_input& part : linkable_parts(image, architecture)) {
     ptx_target_suffix(part.bytes);
