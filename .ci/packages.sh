@@ -50,6 +50,16 @@ install_build_packages() {
     libboost-context-dev:libboost_context.so
 }
 
+# What the command embeds for `lanemalloc report --html`.
+install_page_packages() {
+  install_missing libjs-dygraphs:/usr/share/javascript/dygraphs/dygraph.min.js
+}
+
+# What tests/tools/report opens that page in.
+install_browser_packages() {
+  install_missing chromium:chromium
+}
+
 # What `lanemalloc cc` runs.
 install_program_packages() {
   install_missing clang-22:clang-22 llvm-22:llvm-link-22 lld-22:ld.lld-22

@@ -29,7 +29,7 @@ endforeach()
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 # The wheel and OpenMP's programs take the longest to build, so they start first.
 foreach(directory python integrations/openmp support/fake_cuda core/unit core/freestanding driver heap
-    diagnostics host_calls tools/cli docs)
+    diagnostics host_calls tools/cli tools/report docs)
   add_subdirectory(${directory})
 endforeach()
 foreach(directory relink cuda standalone preload parity generated surroundings)

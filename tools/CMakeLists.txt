@@ -1,3 +1,5 @@
+add_subdirectory(report)
+
 # The lanemalloc command.
 add_executable(lanemalloc_cli
   cc/compiler.cpp cc/ir_edits.cpp
@@ -9,8 +11,8 @@ add_executable(lanemalloc_cli
 target_include_directories(lanemalloc_cli PRIVATE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/integrations ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lanemalloc_cli PRIVATE
-  lanemalloc lanemalloc_cache lanemalloc_standalone lanemalloc_openmp_gcc CLI11::CLI11 fmt::fmt-header-only
-  ${CMAKE_DL_LIBS})
+  lanemalloc lanemalloc_cache lanemalloc_standalone lanemalloc_openmp_gcc lanemalloc_report
+  CLI11::CLI11 fmt::fmt-header-only ${CMAKE_DL_LIBS})
 lanemalloc_optimize_lightly(lanemalloc_cli)
 
 # The generator expression keeps a multi-configuration generator from adding a directory.

@@ -17,6 +17,7 @@
 #include "info.hpp"
 #include "mlir_command.hpp"
 #include "program_commands.hpp"
+#include "report/command.hpp"
 #include "run.hpp"
 
 namespace lanemalloc::detail {
@@ -92,6 +93,7 @@ int run(int argc, char** argv) {
   program_commands programs(app, program);
   std::map<std::string, std::string> run_options;
   add_run_command(app, run_options, program);
+  reporting::add_report_command(app);
   add_mlir_command(app);
   add_info_command(app);
   app.require_subcommand(0, 1);
