@@ -1,15 +1,22 @@
 add_library(lanemalloc STATIC
   common/address_space.cpp
   common/background_task.cpp
+  common/binary_notes.cpp
   common/loaded_library.cpp
   common/sizes.cpp
+  diagnostics/call_site.cpp
   diagnostics/heap_reader.cpp
   diagnostics/inspection.cpp
+  diagnostics/json.cpp
+  diagnostics/live_history.cpp
   diagnostics/messages.cpp
   diagnostics/occupancy.cpp
+  diagnostics/profile_file.cpp
   diagnostics/reporter.cpp
+  diagnostics/site_reader.cpp
   diagnostics/stats_file.cpp
   diagnostics/summary.cpp
+  diagnostics/timeline.cpp
   diagnostics/trace.cpp
   diagnostics/verifier.cpp
   driver/cuda/api.cpp
@@ -34,6 +41,8 @@ add_library(lanemalloc STATIC
   driver/hsa/queue.cpp
   driver/launcher.cpp
   heap/c_api.cpp
+  heap/exit_status.cpp
+  heap/final_report.cpp
   heap/heap.cpp
   heap/heap_link.cpp
   heap/heap_memory.cpp
@@ -43,8 +52,10 @@ add_library(lanemalloc STATIC
   heap/option_table.cpp
   heap/owner.cpp
   heap/pack.cpp
+  heap/profiler.cpp
   heap/scoped_heap.cpp
   heap/service_thread.cpp
+  heap/site_memory.cpp
   heap/trimmer.cpp
   host_calls/builtin_calls.cpp
   host_calls/call_dispatcher.cpp

@@ -1,8 +1,10 @@
 // The host side of the explicit API: the owner of a heap, its options and its statistics.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <lanemalloc/heap_ref.hpp>
 #include <map>
@@ -10,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace lanemalloc {
@@ -111,8 +114,12 @@ struct heap_demand {
   std::uint64_t failed_requests = 0;
 };
 
+// Text that can pass between binaries, which need not share a C++ runtime.
+using failure_text = std::array<char, 512>;
+
 // A process can hold several static copies of the library, which share heaps. Calling through this
 // interface runs the code, and so the service thread and driver state, of the copy that made one.
+// An exception cannot pass from one C++ runtime to another, so a member that fails sets `why`.
 class heap_owner {
  public:
   heap_owner() = default;
@@ -120,27 +127,33 @@ class heap_owner {
   heap_owner& operator=(const heap_owner&) = delete;
 
   virtual void destroy() noexcept = 0;
-  // Prints the reports that are due when the heap ends. Only the first call does so.
-  virtual void make_final_reports() noexcept = 0;
+  // The reports that are due when the heap ends. Only the first call of the second prints them.
+  virtual void read_for_final_reports() noexcept = 0;
+  virtual void print_final_reports() noexcept = 0;
 
   [[nodiscard]] virtual void* handle() const noexcept = 0;
   [[nodiscard]] virtual int device() const noexcept = 0;
-  [[nodiscard]] virtual statistics stats() = 0;
-  [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
-  virtual void free(void* block) = 0;
-  virtual std::size_t trim() = 0;
-  virtual void reset(void* stream) = 0;
-  virtual void set_limit(std::size_t bytes) = 0;
-  [[nodiscard]] virtual std::vector<live_block> blocks() = 0;
-  [[nodiscard]] virtual std::vector<std::string> verify() = 0;
+  [[nodiscard]] virtual statistics stats(failure_text& why) noexcept = 0;
+  [[nodiscard]] virtual void* allocate(failure_text& why, std::size_t bytes) noexcept = 0;
+  virtual void free(failure_text& why, void* block) noexcept = 0;
+  virtual std::size_t trim(failure_text& why) noexcept = 0;
+  virtual void reset(failure_text& why, void* stream) noexcept = 0;
+  virtual void set_limit(failure_text& why, std::size_t bytes) noexcept = 0;
+  [[nodiscard]] virtual std::vector<live_block> blocks(failure_text& why) noexcept = 0;
+  [[nodiscard]] virtual std::vector<std::string> verify(failure_text& why) noexcept = 0;
   // Puts the stream's later work after the latest reset, whichever stream that was in.
-  virtual void follow_reset(void* stream) = 0;
+  virtual void follow_reset(failure_text& why, void* stream) noexcept = 0;
+  // These wait for kernels, and change the handle. The first returns the path of the file.
+  virtual std::string start_profile(failure_text& why, const char* path) noexcept = 0;
+  virtual void stop_profile(failure_text& why) noexcept = 0;
   // Trims the heap after a call of the program's has run out of device memory, and says whether to
   // retry that call. It may first give running kernels a while to free their blocks.
   virtual bool make_room(bool waits_for_kernels) noexcept = 0;
-  virtual std::size_t pack(const ragged_rows& rows, const value_allocator& allocate,
-                           void* stream) = 0;
-  [[nodiscard]] virtual std::size_t usable_size(const void* block) = 0;
+  // `allocate` does not throw: it returns false.
+  virtual std::size_t pack(failure_text& why, const ragged_rows& rows,
+                           const std::function<bool(std::size_t, void*&)>& allocate,
+                           void* stream) noexcept = 0;
+  [[nodiscard]] virtual std::size_t usable_size(failure_text& why, const void* block) noexcept = 0;
   // These two make no driver call. The first prints what kernels have posted.
   virtual void report() noexcept = 0;
   [[nodiscard]] virtual heap_demand demand() const noexcept = 0;
@@ -153,9 +166,24 @@ struct destroy_owner {
   void operator()(heap_owner* owner) const noexcept { owner->destroy(); }
 };
 
-// For a heap whose context is about to go, after which it could not be read.
-inline void make_final_reports(const heap& ending) noexcept;
-inline heap_demand demand_of(const heap& owner) noexcept;
+// Calls a member of the owner, and throws if it has failed.
+template <class Member, class... Arguments>
+auto ask(heap_owner& owner, Member member, Arguments&&... arguments) {
+  failure_text why;
+  why[0] = '\0';
+  const auto call = [&] { return (owner.*member)(why, std::forward<Arguments>(arguments)...); };
+  if constexpr (std::is_void_v<decltype(call())>) {
+    call();
+    if (why[0] != '\0') throw error(why.data());
+  } else {
+    auto result = call();
+    if (why[0] != '\0') throw error(why.data());
+    return result;
+  }
+}
+
+// Throws if the heap has been moved from.
+inline heap_owner& owner_of(const heap& of);
 
 }  // namespace detail
 
@@ -171,30 +199,36 @@ class heap {
   // A CUDA device ordinal, an `amd_device` or `host_device`.
   [[nodiscard]] int device() const { return owner().device(); }
   // The current statistics. Does not wait for kernels, so they are exact only when none is running.
-  [[nodiscard]] statistics stats() const { return owner().stats(); }
+  [[nodiscard]] statistics stats() const { return detail::ask(owner(), &owner_type::stats); }
   // The live blocks, by address. It does not wait for kernels either.
-  [[nodiscard]] std::vector<live_block> blocks() const { return owner().blocks(); }
+  [[nodiscard]] std::vector<live_block> blocks() const {
+    return detail::ask(owner(), &owner_type::blocks);
+  }
   // Waits for the context's kernels, checks every invariant, and returns a line for each fault.
   // Nothing may start to use the heap meanwhile.
-  [[nodiscard]] std::vector<std::string> verify() const { return owner().verify(); }
+  [[nodiscard]] std::vector<std::string> verify() const {
+    return detail::ask(owner(), &owner_type::verify);
+  }
 
   // malloc and free from the host; blocks may cross to and from kernels. Null if out of memory.
   // These and the next three may overlap kernels. On a GPU they run a one-warp kernel and wait.
-  [[nodiscard]] void* malloc(std::size_t bytes) const { return owner().allocate(bytes); }
-  void free(void* block) const { owner().free(block); }
+  [[nodiscard]] void* malloc(std::size_t bytes) const {
+    return detail::ask(owner(), &owner_type::allocate, bytes);
+  }
+  void free(void* block) const { detail::ask(owner(), &owner_type::free, block); }
   // Zero unless `block` is the start of a live block.
   [[nodiscard]] std::size_t usable_size(const void* block) const {
-    return owner().usable_size(block);
+    return detail::ask(owner(), &owner_type::usable_size, block);
   }
   // Gives unused memory back to the device, and returns how many bytes.
   // NOLINTNEXTLINE(modernize-use-nodiscard): the count is of no use to most callers
-  std::size_t trim() const { return owner().trim(); }
+  std::size_t trim() const { return detail::ask(owner(), &owner_type::trim); }
   // Changes the limit, and trims if more is mapped. Live blocks stay. Throws if it is too small.
-  void set_limit(std::size_t bytes) const { owner().set_limit(bytes); }
+  void set_limit(std::size_t bytes) const { detail::ask(owner(), &owner_type::set_limit, bytes); }
 
   // Frees every block, in order with the work in `stream` (a cudaStream_t, CUstream or
   // hipStream_t). Nothing else may use the heap at that moment. The call waits only on an AMD GPU.
-  void reset(void* stream = nullptr) const { owner().reset(stream); }
+  void reset(void* stream = nullptr) const { detail::ask(owner(), &owner_type::reset, stream); }
 
   // Copies the rows end to end into what `allocate` returns, writes their offsets, frees their
   // blocks, and returns the number of elements. It waits for `stream` to learn that number, and
@@ -202,13 +236,25 @@ class heap {
   // NOLINTNEXTLINE(modernize-use-nodiscard): `allocate` is told the number too
   std::size_t pack(const ragged_rows& rows, const value_allocator& allocate,
                    void* stream = nullptr) const {
-    return owner().pack(rows, allocate, stream);
+    if (!allocate) throw error("lanemalloc: cannot pack: `allocate` is null");
+    std::exception_ptr thrown;
+    const auto try_to_allocate = [&](std::size_t elements, void*& values) {
+      try {
+        values = allocate(elements);
+      } catch (...) {
+        thrown = std::current_exception();
+      }
+      return !thrown;
+    };
+    const std::size_t count =
+        detail::ask(owner(), &owner_type::pack, rows, try_to_allocate, stream);
+    if (thrown) std::rethrow_exception(thrown);
+    return count;
   }
 
  private:
-  friend void detail::make_final_reports(const heap& ending) noexcept;
-  friend detail::heap_demand detail::demand_of(const heap& owner) noexcept;
-  friend class scoped_heap;
+  friend detail::heap_owner& detail::owner_of(const heap& of);
+  using owner_type = detail::heap_owner;
 
   [[nodiscard]] detail::heap_owner& owner() const {
     if (!owner_) throw error("lanemalloc: this heap has been moved from");
@@ -218,12 +264,15 @@ class heap {
   std::unique_ptr<detail::heap_owner, detail::destroy_owner> owner_;
 };
 
-inline void detail::make_final_reports(const heap& ending) noexcept {
-  if (ending.owner_) ending.owner_->make_final_reports();
+inline detail::heap_owner& detail::owner_of(const heap& of) { return of.owner(); }
+
+namespace detail {
+
+// For a heap whose context is about to go, after which it could not be read.
+inline void make_final_reports(const heap& ending) {
+  owner_of(ending).read_for_final_reports();
+  owner_of(ending).print_final_reports();
 }
 
-inline detail::heap_demand detail::demand_of(const heap& owner) noexcept {
-  return owner.owner_ ? owner.owner_->demand() : heap_demand{};
-}
-
+}  // namespace detail
 }  // namespace lanemalloc

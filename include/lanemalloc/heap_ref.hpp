@@ -22,25 +22,26 @@ class heap_ref {
   [[nodiscard]] LANEMALLOC_INLINE constexpr void* handle() const { return base_; }
 
   // A block of at least `bytes`, or null. Zero bytes get a block too.
-  [[nodiscard]] LANEMALLOC_INLINE void* malloc(detail::usize bytes) const {
-    return detail::single_exit(family(base_).malloc(bytes));
+  [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* malloc(detail::usize bytes) const {
+    return detail::single_exit(called_here().malloc(bytes));
   }
 
   // A zeroed block of `count` times `bytes`. Null, with a report, if the product overflows.
-  [[nodiscard]] LANEMALLOC_INLINE void* calloc(detail::usize count, detail::usize bytes) const {
-    return detail::single_exit(base_ == nullptr ? nullptr : family(base_).calloc(count, bytes));
+  [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* calloc(detail::usize count,
+                                                      detail::usize bytes) const {
+    return detail::single_exit(base_ == nullptr ? nullptr : called_here().calloc(count, bytes));
   }
 
   // A block of any size, aligned to a power of two. Any other `alignment` gets null and a report.
-  [[nodiscard]] LANEMALLOC_INLINE void* aligned_alloc(detail::usize alignment,
-                                                      detail::usize bytes) const {
+  [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* aligned_alloc(detail::usize alignment,
+                                                             detail::usize bytes) const {
     return detail::single_exit(base_ == nullptr ? nullptr
-                                                : family(base_).aligned_alloc(alignment, bytes));
+                                                : called_here().aligned_alloc(alignment, bytes));
   }
 
   // Resizes or moves a block; on null it is unchanged. Shrinking, even to zero bytes, never fails.
-  [[nodiscard]] LANEMALLOC_INLINE void* realloc(void* block, detail::usize bytes) const {
-    return detail::single_exit(base_ == nullptr ? nullptr : family(base_).realloc(block, bytes));
+  [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* realloc(void* block, detail::usize bytes) const {
+    return detail::single_exit(base_ == nullptr ? nullptr : called_here().realloc(block, bytes));
   }
 
   // Frees a block. Ignores null, and reports anything else that is not a live block of this heap.
@@ -57,6 +58,15 @@ class heap_ref {
  private:
   using family =
       detail::malloc_family<detail::native_platform, detail::host_source<detail::native_platform>>;
+
+  // On a GPU the allocator is inlined, and its rare path finds out where.
+  [[nodiscard]] LANEMALLOC_ALWAYS_INLINE family called_here() const {
+#if !defined(LANEMALLOC_NVPTX) && !defined(LANEMALLOC_AMDGCN)
+    if (detail::heap_handle(base_).is_tracked())
+      return family(base_, detail::host_platform::caller());
+#endif
+    return family(base_);
+  }
 
   void* base_ = nullptr;
 };

@@ -5,6 +5,7 @@ endif()
 # The driver's hooks, and the three ways of starting them. A binary takes only the way that it names.
 add_library(lanemalloc_cuda STATIC
   attachments.cpp
+  callers.cpp
   context_hooks.cpp
   device_heap.cpp
   drop_in.cpp
@@ -22,6 +23,7 @@ add_library(lanemalloc_cuda STATIC
   pools.cpp
   shared_heap.cpp
   stack_limit.cpp
+  stand_aside.cpp
   stream_hooks.cpp
   $<TARGET_OBJECTS:lanemalloc_attach>
   $<TARGET_OBJECTS:lanemalloc_cache>

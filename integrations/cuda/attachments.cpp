@@ -11,11 +11,13 @@
 #include "common/error_text.hpp"
 #include "common/immortal.hpp"
 #include "common/library_thread.hpp"
+#include "cuda/callers.hpp"
 #include "cuda/handle_writer.hpp"
 #include "cuda/hook.hpp"
 #include "cuda/notices.hpp"
 #include "cuda/pools.hpp"
 #include "cuda/stack_limit.hpp"
+#include "cuda/stand_aside.hpp"
 #include "driver/cuda/context.hpp"
 #include "relink/driver_call.hpp"
 
@@ -39,6 +41,11 @@ constinit std::atomic<bool> has_code{false};
 constinit std::atomic<bool> has_inline_code{false};
 
 constinit thread_local attachment last_attachment;
+
+bool has_work() {
+  return has_code.load(std::memory_order_relaxed) ||
+         has_stood_aside.load(std::memory_order_relaxed);
+}
 
 // Calls `visit(code, entry)` for what has an instance in the context, with the registry locked.
 template <class Visit>
@@ -71,6 +78,7 @@ bool give_to_all(const device_context& current, void* handle) {
     for_each_instance(current, [&](code_handle code, loaded_code& entry) {
       void*& held = entry.handles[current.id];
       if (held == handle) return;
+      if (held == nullptr && entry.source.is_stamped) locate_functions(code);
       const CUresult status = write_handle(code, entry.source.handles, handle);
       if (status == CUDA_SUCCESS) {
         // Another thread may have had a heap to give since this one was refused, and think it done.
@@ -199,12 +207,13 @@ CUfunction function_of(CUfunction launched) noexcept {
 }
 
 void attach_before_launch(CUstream stream, CUfunction kernel) noexcept {
-  if (has_code.load(std::memory_order_relaxed)) attach_in_context(other_context_of(stream), kernel);
+  if (has_work()) attach_in_context(other_context_of(stream), kernel);
 }
 
 void attach_in_context(CUcontext other, CUfunction kernel) noexcept {
-  if (!has_code.load(std::memory_order_relaxed)) return;
+  if (!has_work()) return;
   if (other != nullptr && LANEMALLOC_DRIVER(cuCtxPushCurrent)(other) != CUDA_SUCCESS) return;
+  if (has_stood_aside.load(std::memory_order_relaxed)) enlarge_cudas_heap();
   attach_if_needed(*join_process(), kernel);
   if (other != nullptr) LANEMALLOC_DRIVER(cuCtxPopCurrent)(&other);
 }

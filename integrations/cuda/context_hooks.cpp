@@ -3,6 +3,7 @@
 #include "attach/rendezvous.hpp"
 #include "cuda/hook.hpp"
 #include "cuda/stack_limit.hpp"
+#include "cuda/stand_aside.hpp"
 #include "driver/cuda/context.hpp"
 
 namespace lanemalloc::detail {
@@ -18,7 +19,8 @@ constexpr auto setting_limit = [](auto original, CUlimit limit, size_t value) {
   if (!current || !is_nominal(limit)) return making_room(original, limit, value);
   // Modules that stay on CUDA's heap still need the size, so the driver is told. It takes no memory
   // until one of them runs, and its refusal does not matter to the others.
-  const CUresult status = original(limit, value);
+  const CUresult status = original(
+      limit, has_stood_aside.load(std::memory_order_relaxed) ? size_of_cudas_heap(value) : value);
   return join_process()->set_nominal_size(current->device, value) ? CUDA_SUCCESS : status;
 };
 

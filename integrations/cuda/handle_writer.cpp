@@ -5,23 +5,31 @@
 namespace lanemalloc::detail {
 namespace {
 
-// A stream of its own keeps the write out of any capture, and out of the queue of any kernel.
-CUresult write_word(CUdeviceptr to, void* handle) {
+// A stream of its own keeps a copy out of any capture, and out of the queue of any kernel.
+template <class Copy>
+CUresult copy_privately(Copy copy) {
   CUstream stream = nullptr;
   CUresult status = LANEMALLOC_DRIVER(cuStreamCreate)(&stream, CU_STREAM_NON_BLOCKING);
   if (status != CUDA_SUCCESS) return status;
-  status = LANEMALLOC_DRIVER(cuMemcpyHtoDAsync)(to, static_cast<const void*>(&handle),
-                                                sizeof handle, stream);
+  status = copy(stream);
   if (status == CUDA_SUCCESS) status = LANEMALLOC_DRIVER(cuStreamSynchronize)(stream);
   LANEMALLOC_DRIVER(cuStreamDestroy)(stream);
   return status;
 }
 
-CUresult find_variable(CUdeviceptr& address, code_handle code, const char* name) {
+CUresult write_word(CUdeviceptr to, void* handle) {
+  return copy_privately([&](CUstream stream) {
+    return LANEMALLOC_DRIVER(cuMemcpyHtoDAsync)(to, static_cast<const void*>(&handle),
+                                                sizeof handle, stream);
+  });
+}
+
+CUresult find_variable(CUdeviceptr& address, code_handle code, const char* name,
+                       std::size_t* bytes = nullptr) {
   if (const auto* library = std::get_if<CUlibrary>(&code)) {
-    return LANEMALLOC_DRIVER(cuLibraryGetGlobal)(&address, nullptr, *library, name);
+    return LANEMALLOC_DRIVER(cuLibraryGetGlobal)(&address, bytes, *library, name);
   }
-  return LANEMALLOC_DRIVER(cuModuleGetGlobal)(&address, nullptr, std::get<CUmodule>(code), name);
+  return LANEMALLOC_DRIVER(cuModuleGetGlobal)(&address, bytes, std::get<CUmodule>(code), name);
 }
 
 }  // namespace
@@ -36,6 +44,17 @@ CUresult write_handle(code_handle code, std::span<const handle_variable> variabl
     if (status != CUDA_SUCCESS) return status;
   }
   return CUDA_SUCCESS;
+}
+
+std::string read_variable(code_handle code, const char* name) {
+  CUdeviceptr address = 0;
+  std::size_t size = 0;
+  if (find_variable(address, code, name, &size) != CUDA_SUCCESS) return {};
+  std::string bytes(size, '\0');
+  const CUresult status = copy_privately([&](CUstream stream) {
+    return LANEMALLOC_DRIVER(cuMemcpyDtoHAsync)(bytes.data(), address, size, stream);
+  });
+  return status == CUDA_SUCCESS ? bytes : std::string();
 }
 
 }  // namespace lanemalloc::detail

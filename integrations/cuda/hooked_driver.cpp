@@ -7,9 +7,11 @@
 #include "common/error_text.hpp"
 #include "common/immortal.hpp"
 #include "cuda/attachments.hpp"
+#include "cuda/callers.hpp"
 #include "cuda/hook.hpp"
 #include "cuda/late_code.hpp"
 #include "cuda/notices.hpp"
+#include "cuda/stand_aside.hpp"
 #include "relink/driver_call.hpp"
 
 namespace lanemalloc::detail {
@@ -27,9 +29,12 @@ CUmodule load_with_heap(const std::string& image) {
     return making_room(LANEMALLOC_DRIVER(cuModuleLoadDataEx), &loaded, bytes, names.size(),
                        names.data(), values.data());
   };
-  load_outcome outcome = load_relinked(
-      {.image = image.data(), .size = image.size(), .options = {}, .is_for_every_device = false},
-      load);
+  load_outcome outcome = load_relinked({.image = image.data(),
+                                        .size = image.size(),
+                                        .options = {},
+                                        .is_for_every_device = false,
+                                        .stamp = wants_callers() ? stamp_and_remember : nullptr},
+                                       load);
   if (!outcome.failure.empty()) throw error("the module cannot be relinked: " + outcome.failure);
   const CUresult status = outcome.status ? *outcome.status : load(image.data());
   if (status != CUDA_SUCCESS) {
@@ -91,6 +96,11 @@ class local_driver final : public hooked_driver {
       release_pools_if_due(*current);
     }
     return attach_current(why);
+  }
+
+  void keep_own_heap(bool finds_callers) noexcept override {
+    needs_own_heap.store(true, std::memory_order_relaxed);
+    if (finds_callers) always_finds_callers.store(true, std::memory_order_relaxed);
   }
 
   bool add_pool(pool added) noexcept override { return detail::add_pool(added); }

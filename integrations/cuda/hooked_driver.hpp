@@ -22,6 +22,9 @@ class hooked_driver {
   // See attach_current.
   virtual heap* attach(failure_text& why) noexcept = 0;
 
+  // See cuda/stand_aside.hpp and cuda/callers.hpp.
+  virtual void keep_own_heap(bool finds_callers) noexcept = 0;
+
   // See cuda/pools.hpp. The last is for the current context.
   virtual bool add_pool(pool added) noexcept = 0;
   virtual bool remove_pool(pool removed) noexcept = 0;

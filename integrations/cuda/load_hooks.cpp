@@ -1,13 +1,16 @@
 // The calls that load and unload code.
 
+#include <cerrno>
 #include <tuple>
 #include <type_traits>
 
 #include "common/file.hpp"
 #include "common/loaded_library.hpp"
 #include "cuda/attachments.hpp"
+#include "cuda/callers.hpp"
 #include "cuda/hook.hpp"
 #include "cuda/notices.hpp"
+#include "cuda/stand_aside.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/jit_options.hpp"
 #include "relink/relinker.hpp"
@@ -25,7 +28,8 @@ struct source {
 
 std::string name_of(const source& from) {
   if (from.path != nullptr) return std::string("the module ") + from.path;
-  const char* home = binary_holding(from.image);
+  const char* home = place_of(from.image).path;
+  if (home != nullptr && *home == '\0') home = program_invocation_name;
   return home != nullptr ? std::string("a module in ") + home
                          : "a module that the program loaded from memory";
 }
@@ -45,7 +49,9 @@ CUresult load(Code* loaded, const source& from, LoadImage load_image,
         {.image = contents ? contents->c_str() : from.image,
          .size = contents ? std::optional(contents->size()) : std::nullopt,
          .options = compilation_options(from.option_count, from.option_names, from.option_values),
-         .is_for_every_device = std::is_same_v<Code, CUlibrary>},
+         .is_for_every_device = std::is_same_v<Code, CUlibrary>,
+         .stamp = wants_callers() ? stamp_and_remember : nullptr,
+         .leaves_alone = may_stand_aside() ? stands_aside_for : nullptr},
         [&](const void* bytes) { return making_room(load_image, bytes); });
   } catch (const std::runtime_error& failure) {
     unread = failure.what();

@@ -1,14 +1,11 @@
 #include "cuda/notices.hpp"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
 #include <mutex>
 #include <ranges>
 
 #include "common/error_text.hpp"
 #include "common/immortal.hpp"
+#include "common/source_names.hpp"
 #include "diagnostics/messages.hpp"
 
 namespace lanemalloc::detail {
@@ -23,12 +20,6 @@ void say(const std::string& text, const char* reason = "") {
   record& all = immortal<record>();
   const std::scoped_lock lock(all.mutex);
   if (all.said.insert(line).second) print_lines(line);
-}
-
-std::string demangled(const char* name) {
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(name, nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : name;
 }
 
 }  // namespace
@@ -57,7 +48,7 @@ void note_late_module(std::set<std::string> kernels) {
   if (kernels.size() > 1) kernels.erase("NRT_MemSys_set");
   for (const std::string& each : kernels | std::views::take(most_names)) {
     // Numba's names have tags, in brackets, that are longer than the rest.
-    const std::string whole = demangled(each.c_str());
+    const std::string whole = demangled(each);
     names += (names.empty() ? "" : ", ") + whole.substr(0, whole.find_first_of("[(", 1));
   }
   if (kernels.size() > most_names)
@@ -65,6 +56,13 @@ void note_late_module(std::set<std::string> kernels) {
   say("the module of " + names +
       " allocates, and came before lanemalloc, so it stays on CUDA's heap; "
       "load it anew, or start the program with `lanemalloc run`");
+}
+
+void note_unsanitized(bool has_other_code) {
+  say(std::string("a module calls calloc, realloc or malloc_usable_size, which CUDA's heap lacks. "
+                  "It stays on lanemalloc's, whose blocks compute-sanitizer does not know") +
+      (has_other_code ? ", and cannot free those of earlier modules" : "") +
+      "; LANEMALLOC_CHECK=1 puts all modules there, and checks their blocks");
 }
 
 void note_short_stack(const char* reason) {

@@ -12,9 +12,20 @@
 #include "driver/cuda/api.hpp"
 #include "driver/cuda/context.hpp"
 #include "driver/cuda/primary_context.hpp"
+#include "driver/driver.hpp"
 #include "heap/c_heap.hpp"
 
 namespace lanemalloc::detail {
+namespace {
+
+// A binary has this file only if it names the shared heap, and then expects its blocks there.
+__attribute__((constructor(102))) void keep_own_heap() noexcept try {
+  if (is_under_compute_sanitizer()) hook_driver(false).keep_own_heap(false);
+} catch (const std::exception&) {
+  return;
+}
+
+}  // namespace
 
 heap& shared_heap(int device) {
   hooked_driver& driver = hook_driver(true);

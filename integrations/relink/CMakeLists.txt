@@ -11,8 +11,8 @@ endfunction()
 
 # What reads and edits foreign bytes. It needs no CUDA, so the sanitizers see it.
 lanemalloc_add_relink_objects(lanemalloc_images
-  audit.cpp bind.cpp cubin.cpp cubin_editor.cpp fat_binary.cpp graft.cpp handle_variable.cpp
-  line_table.cpp module_image.cpp ptx.cpp tail_calls.cpp)
+  audit.cpp bind.cpp cubin.cpp cubin_editor.cpp fat_binary.cpp function_table.cpp graft.cpp
+  handle_variable.cpp line_table.cpp module_image.cpp ptx.cpp stamps.cpp tail_calls.cpp)
 
 # One object file, in which zstd and LZ4 are local: see decompress.hpp.
 find_path(LANEMALLOC_ZSTD_INCLUDE zstd.h REQUIRED)
@@ -67,16 +67,20 @@ endforeach()
 
 # bind.hpp gives the reason for the registers. A program's constant banks are its own.
 set(as_library -rdc=true -fatbin -Xfatbin=-compress-all)
-lanemalloc_compile_image(allocator_object allocator.cu ${as_library} ${machine_code}
-  -maxrregcount=32 -Xptxas=--disable-optimizer-constants)
 lanemalloc_compile_image(anchor_object anchor.cu ${as_library} ${machine_code})
 lanemalloc_compile_image(allocator_ptx_image allocator.cu ${as_library}
   -gencode=arch=compute_${oldest},code=compute_${oldest} -gencode=arch=compute_90,code=compute_90)
-set(linked ${CMAKE_CURRENT_BINARY_DIR}/allocator.fatbin)
-add_custom_command(OUTPUT ${linked}
-  COMMAND ${LANEMALLOC_NVCC} -dlink -fatbin -Xfatbin=-compress-all --cudadevrt=none ${machine_code}
-    ${allocator_object} ${anchor_object} -o ${linked}
-  DEPENDS ${allocator_object} ${anchor_object}
-  VERBATIM)
-lanemalloc_embed_file(lanemalloc_relinker allocator_machine_image ${linked})
+set(machine_options)
+set(callers_options -DLANEMALLOC_FINDS_CALLERS)
+foreach(kind machine callers)
+  lanemalloc_compile_image(${kind}_object allocator.cu ${as_library} ${machine_code}
+    ${${kind}_options} -maxrregcount=32 -Xptxas=--disable-optimizer-constants)
+  set(linked ${CMAKE_CURRENT_BINARY_DIR}/allocator_${kind}.fatbin)
+  add_custom_command(OUTPUT ${linked}
+    COMMAND ${LANEMALLOC_NVCC} -dlink -fatbin -Xfatbin=-compress-all --cudadevrt=none ${machine_code}
+      ${${kind}_object} ${anchor_object} -o ${linked}
+    DEPENDS ${${kind}_object} ${anchor_object}
+    VERBATIM)
+  lanemalloc_embed_file(lanemalloc_relinker allocator_${kind}_image ${linked})
+endforeach()
 lanemalloc_embed_file(lanemalloc_relinker allocator_ptx_image ${allocator_ptx_image})

@@ -1,5 +1,6 @@
 // The allocator, for code that calls `malloc` as it would CUDA's. The build makes machine code of
-// it for bind.cpp, and PTX for the driver's linker.
+// it for bind.cpp, and PTX for the driver's linker. A second machine code, with
+// LANEMALLOC_FINDS_CALLERS, also tells a tracked heap where each call came from.
 
 // Code that uses the explicit API has the allocator's templates too, perhaps of another version.
 // A linker would merge them with these.
@@ -13,11 +14,16 @@
 #define LANEMALLOC_HANDLE LANEMALLOC_HANDLE_NAME(1024, linked)
 extern "C" {
 __device__ void* LANEMALLOC_HANDLE;
+#ifdef LANEMALLOC_FINDS_CALLERS
+// function_table.cpp makes a table of it.
+__device__ unsigned long long lanemalloc_functions = ~0ULL;
+#endif
 }
 
 #ifdef __CUDA_ARCH__
 
 using lanemalloc::heap_ref;
+using lanemalloc::detail::u64;
 using lanemalloc::detail::usize;
 
 namespace {
@@ -28,6 +34,8 @@ using source = lanemalloc::detail::host_source<platform>;
 using taking = lanemalloc::detail::allocator<platform, source>;
 using giving =
     lanemalloc::detail::deallocator<platform, source, lanemalloc::detail::ring_slots_per_class>;
+using family = lanemalloc::detail::malloc_family<platform, source>;
+using recorder = lanemalloc::detail::site_recorder<platform>;
 using lanes = lanemalloc::detail::wave<platform>;
 
 __device__ void* handle() {
@@ -35,7 +43,6 @@ __device__ void* handle() {
   return reinterpret_cast<void*>(
       __ldg(reinterpret_cast<const unsigned long long*>(&LANEMALLOC_HANDLE)));
 }
-__device__ heap_ref heap() { return heap_ref(handle()); }
 __device__ heap_handle own() { return heap_handle(handle()); }
 
 }  // namespace
@@ -53,10 +60,10 @@ LANEMALLOC_STEP taking::progress lanemalloc_malloc_apart(usize bytes) {
   return taking::try_apart(own(), lanes::all_active(), bytes);
 }
 LANEMALLOC_STEP void* lanemalloc_malloc_together_rest(taking::progress got) {
-  return taking::finish(own(), taking::complete_together(own(), got), false);
+  return taking::finish(own(), taking::complete_together(own(), got), 0, false);
 }
 LANEMALLOC_STEP void* lanemalloc_malloc_apart_rest(taking::progress got) {
-  return taking::finish(own(), taking::complete_apart(own(), got), false);
+  return taking::finish(own(), taking::complete_apart(own(), got), 0, false);
 }
 LANEMALLOC_STEP giving::progress lanemalloc_free_together(void* block) {
   return giving::try_together(own(), block);
@@ -80,12 +87,23 @@ LANEMALLOC_FORK(malloc_apart, taking::progress, !value.is_done())
 LANEMALLOC_FORK(free, usize, lanes::all_active().is_full())
 LANEMALLOC_FORK(free_rest, giving::progress, !value.is_done())
 
+#ifdef LANEMALLOC_FINDS_CALLERS
+LANEMALLOC_FORK(malloc_tracked, usize, own().is_tracked())
+LANEMALLOC_FORK(free_tracked, usize, own().is_tracked())
+LANEMALLOC_STEP void* lanemalloc_malloc_tracked(usize bytes);
+LANEMALLOC_STEP void lanemalloc_free_tracked(void* block);
+#endif
+
 // anchor.cu calls it, so that the linker keeps them.
 LANEMALLOC_STEP void lanemalloc_forks(taking::progress* got, giving::progress* left) {
   got->bytes =
       lanemalloc_free_fork(lanemalloc_malloc_full_fork(lanemalloc_malloc_fork(got->bytes)));
   *got = lanemalloc_malloc_apart_fork(lanemalloc_malloc_together_fork(*got));
   *left = lanemalloc_free_rest_fork(*left);
+#ifdef LANEMALLOC_FINDS_CALLERS
+  got->bytes = lanemalloc_free_tracked_fork(lanemalloc_malloc_tracked_fork(lanemalloc_functions));
+  lanemalloc_free_tracked(lanemalloc_malloc_tracked(got->bytes));
+#endif
 }
 
 namespace {
@@ -114,29 +132,77 @@ LANEMALLOC_STEP void lanemalloc_free(void* block) { deallocate(block); }
 
 namespace {
 
+#ifdef LANEMALLOC_FINDS_CALLERS
+constexpr bool finds_callers = true;
+#else
+constexpr bool finds_callers = false;
+#endif
+
+// Of the function that this is inlined in, which must not have made a call yet. stamps.cpp makes
+// these instructions read the return address and the kernel's address instead.
+__device__ __forceinline__ u64 own_caller() {
+  if (!finds_callers) return 0;
+  // NOLINTBEGIN(misc-const-correctness): the check does not see into asm
+  unsigned address = 0;
+  unsigned kernel = 0;
+  // NOLINTEND(misc-const-correctness)
+  asm volatile("mov.u32 %0, %%lanemask_gt; mov.u32 %1, %%lanemask_ge;"
+               : "=r"(address), "=r"(kernel));
+  return (u64{lanemalloc::detail::blank_stamp + (kernel >> 7)} << 32) | address;
+}
+
+__device__ bool is_recorded_here() { return finds_callers && own().is_tracked(); }
+
+// The slow path would record these too, but take several times as long.
+__device__ __noinline__ void* allocate_tracked(usize bytes, u64 caller) {
+  void* const block = taking::allocate(own().untracked(), bytes, 0);
+  recorder::note_malloc(own().map(), block, bytes, caller);
+  return block;
+}
+
+__device__ __noinline__ void deallocate_tracked(void* block, u64 caller) {
+  recorder::note_free(own().map(), block, caller);
+  giving::deallocate(own().untracked(), block);
+}
+
 // So that realloc holds few registers of its own.
 struct called_heap {
-  __device__ static void* malloc(usize bytes) { return lanemalloc_malloc(bytes); }
-  __device__ static void free(void* block) { lanemalloc_free(block); }
+  __device__ void* malloc(usize bytes) const {
+    return is_recorded_here() ? allocate_tracked(bytes, caller) : lanemalloc_malloc(bytes);
+  }
+  __device__ void free(void* block) const {
+    return is_recorded_here() ? deallocate_tracked(block, caller) : lanemalloc_free(block);
+  }
+
+  u64 caller;
 };
 
-__device__ __noinline__ void* allocate_aligned(usize alignment, usize bytes) {
-  return heap().aligned_alloc(alignment, bytes);
+__device__ __noinline__ void* allocate_aligned(usize alignment, usize bytes, u64 caller) {
+  return handle() == nullptr ? nullptr : family(handle(), caller).aligned_alloc(alignment, bytes);
 }
 
-__device__ __noinline__ void* allocate_zeroed(usize count, usize bytes) {
-  return heap().calloc(count, bytes);
+__device__ __noinline__ void* allocate_zeroed(usize count, usize bytes, u64 caller) {
+  return handle() == nullptr ? nullptr : family(handle(), caller).calloc(count, bytes);
 }
 
-__device__ __forceinline__ void* reallocate(void* block, usize bytes) {
+__device__ __forceinline__ void* reallocate(void* block, usize bytes, u64 caller) {
   if (handle() == nullptr) return nullptr;
-  return lanemalloc::detail::malloc_family<platform, source>(handle()).realloc(called_heap(), block,
-                                                                               bytes);
+  return family(handle(), caller).realloc(called_heap{caller}, block, bytes);
 }
 
-__device__ __noinline__ usize measure(void* block) { return heap().usable_size(block); }
+__device__ __noinline__ usize measure(void* block) { return heap_ref(handle()).usable_size(block); }
 
 }  // namespace
+
+#ifdef LANEMALLOC_FINDS_CALLERS
+// Where tail_calls.cpp sends a tracked heap's calls, which still have the program's return address.
+LANEMALLOC_STEP void* lanemalloc_malloc_tracked(usize bytes) {
+  return allocate_tracked(bytes, own_caller());
+}
+LANEMALLOC_STEP void lanemalloc_free_tracked(void* block) {
+  deallocate_tracked(block, own_caller());
+}
+#endif
 
 // Weak, so that code keeps any of these that it defines for itself. ptx.cpp has the same list.
 #define LANEMALLOC_EXPORT extern "C" __host__ __device__ inline __attribute__((used))
@@ -144,35 +210,42 @@ __device__ __noinline__ usize measure(void* block) { return heap().usable_size(b
 // The C library declares some of these for the host alone.
 #pragma nv_diag_suppress 20040
 
-LANEMALLOC_EXPORT void* malloc(usize bytes) noexcept { return allocate(bytes); }
-LANEMALLOC_EXPORT void free(void* block) noexcept { deallocate(block); }
+LANEMALLOC_EXPORT void* malloc(usize bytes) noexcept {
+  const u64 caller = own_caller();
+  return is_recorded_here() ? allocate_tracked(bytes, caller) : allocate(bytes);
+}
+LANEMALLOC_EXPORT void free(void* block) noexcept {
+  const u64 caller = own_caller();
+  return is_recorded_here() ? deallocate_tracked(block, caller) : deallocate(block);
+}
 
 extern "C" __device__ inline __attribute__((used)) void* __cuda_syscall_aligned_malloc(
     usize first, usize second) {
   namespace call = lanemalloc::extended_call;
+  const u64 caller = own_caller();
   const usize operand = first & call::greatest_operand;
   switch (first - operand) {
     case call::zeroed:
-      return allocate_zeroed(operand, second);
+      return allocate_zeroed(operand, second, caller);
     case call::resized:
-      return reallocate(reinterpret_cast<void*>(second), operand);
+      return reallocate(reinterpret_cast<void*>(second), operand, caller);
     case call::measured:
       return reinterpret_cast<void*>(measure(reinterpret_cast<void*>(second)));
     default:
-      return allocate_aligned(second, first);
+      return allocate_aligned(second, first, caller);
   }
 }
 
 LANEMALLOC_EXPORT void* calloc(usize count, usize bytes) noexcept {
-  return allocate_zeroed(count, bytes);
+  return allocate_zeroed(count, bytes, own_caller());
 }
 
 LANEMALLOC_EXPORT void* realloc(void* block, usize bytes) noexcept {
-  return reallocate(block, bytes);
+  return reallocate(block, bytes, own_caller());
 }
 
 LANEMALLOC_EXPORT void* aligned_alloc(usize alignment, usize bytes) noexcept {
-  return allocate_aligned(alignment, bytes);
+  return allocate_aligned(alignment, bytes, own_caller());
 }
 
 LANEMALLOC_EXPORT usize malloc_usable_size(void* block) noexcept { return measure(block); }

@@ -3,11 +3,13 @@
 #include <lanemalloc/heap.hpp>
 
 #include "relink/fat_binary.hpp"
+#include "relink/stamps.hpp"
 #include "relink/tail_calls.hpp"
 
 namespace lanemalloc::detail {
 
 std::string_view allocator_machine_image();
+std::string_view allocator_callers_image();
 std::string_view allocator_ptx_image();
 
 namespace {
@@ -20,9 +22,12 @@ std::string entry_of(std::string_view image, std::uint16_t kind, unsigned archit
 
 }  // namespace
 
-std::string allocator_cubin(unsigned architecture) {
-  return with_tail_calls(
-      cubin(entry_of(allocator_machine_image(), fat_entry::machine_code, architecture)));
+std::string allocator_cubin(unsigned architecture, bool finds_callers) {
+  const std::string_view image =
+      finds_callers ? allocator_callers_image() : allocator_machine_image();
+  std::string code = entry_of(image, fat_entry::machine_code, architecture);
+  if (finds_callers) code = with_return_addresses(cubin(code));
+  return with_tail_calls(cubin(code));
 }
 
 std::string allocator_ptx(unsigned architecture) {

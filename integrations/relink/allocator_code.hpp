@@ -6,7 +6,7 @@
 
 namespace lanemalloc::detail {
 
-std::string allocator_cubin(unsigned architecture);
+std::string allocator_cubin(unsigned architecture, bool finds_callers = false);
 std::string allocator_ptx(unsigned architecture);
 
 }  // namespace lanemalloc::detail

@@ -6,6 +6,7 @@
 
 #include "common/bytes.hpp"
 #include "relink/attributes.hpp"
+#include "relink/function_table.hpp"
 #include "relink/handle_variable.hpp"
 
 namespace lanemalloc::detail {
@@ -75,6 +76,10 @@ symbol_map number_symbols(const cubin& program, const cubin& allocator) {
       unvisited.push_back(use->second);
     }
   }
+  // No code refers to it.
+  if (std::ranges::count(allocator.symbols(), function_table_name, &symbol::name) != 0) {
+    numbers[function_table_name] = next;
+  }
   return numbers;
 }
 
@@ -107,7 +112,8 @@ class graft {
       if (number == numbers_.end()) continue;
       ++copied;
       Elf64_Sym entry = each.entry;
-      const std::string suffix = number->second < own_symbols_.size() ? "" : "$lanemalloc";
+      const std::string suffix =
+          number->second < own_symbols_.size() || !each.is_function() ? "" : "$lanemalloc";
       std::string name = std::string(each.name) + suffix;
       if (each.is_function()) {
         entry.st_shndx = copy_function(each.entry.st_shndx, number->second, suffix);

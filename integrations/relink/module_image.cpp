@@ -13,6 +13,7 @@
 #include "relink/cubin.hpp"
 #include "relink/fat_binary.hpp"
 #include "relink/ptx.hpp"
+#include "relink/stamps.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -126,10 +127,11 @@ std::optional<link_input> linkable_in(std::string_view code, unsigned architectu
 }
 
 // Nothing if the names are not in `start`.
-std::optional<bool> names_no_heap(std::string_view start) {
+std::optional<bool> names_no_heap(std::string_view start, bool seeks_stamps) {
   std::optional<std::string_view> names = leading_symbol_names(start);
   if (!names) return std::nullopt;
   if (!handle_variables_in(*names).empty()) return false;
+  if (seeks_stamps && names_inlined_allocator(*names)) return false;
   for (std::size_t end = 0; !names->empty(); names->remove_prefix(end + 1)) {
     end = names->find('\0');
     if (is_heap_function(names->substr(0, end))) return false;
@@ -166,13 +168,14 @@ module_image image_in(std::string_view bytes) {
   return {.code = bytes.substr(0, bytes.find('\0'))};
 }
 
-bool is_plainly_idle(const module_image& image, unsigned architecture) {
-  if (image.code.starts_with(cubin_magic)) return names_no_heap(image.code).value_or(false);
+bool is_plainly_idle(const module_image& image, unsigned architecture, bool seeks_stamps) {
+  if (image.code.starts_with(cubin_magic))
+    return names_no_heap(image.code, seeks_stamps).value_or(false);
   if (!image.code.starts_with(fat_binary_magic)) return false;
   const auto entry = best_entry(image.code, fat_entry::machine_code, architecture);
   for (std::uint64_t most = 64 << 10; entry; most *= 4) {
     const std::string start = entry->contents(most);
-    if (const auto verdict = names_no_heap(start)) return *verdict;
+    if (const auto verdict = names_no_heap(start, seeks_stamps)) return *verdict;
     if (start.size() < most) break;
   }
   return false;
@@ -202,6 +205,7 @@ std::vector<link_input> linkable_parts(const module_image& image, unsigned archi
 
 void heap_use::add(const link_input& part) {
   const auto add_handles = [&](std::string_view text) {
+    has_inlined_allocator = has_inlined_allocator || names_inlined_allocator(text);
     for (handle_variable& each : handle_variables_in(text)) {
       if (std::ranges::find(handles, each) == handles.end()) handles.push_back(std::move(each));
     }

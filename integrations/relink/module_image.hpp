@@ -28,7 +28,8 @@ module_image image_in(std::string_view bytes);
 
 // Whether the driver would take machine code that names nothing of any heap. It reads only the
 // start of the code, so false means no more than that `heap_use` has to tell.
-bool is_plainly_idle(const module_image& image, unsigned architecture);
+// The explicit API's code is idle too, unless `seeks_stamps`.
+bool is_plainly_idle(const module_image& image, unsigned architecture, bool seeks_stamps = false);
 
 // What the driver would take for that architecture: one cubin, one text of PTX, or the objects that
 // it would link. Empty if nothing runs there.
@@ -41,8 +42,9 @@ std::vector<link_input> linkable_parts(const module_image& image, unsigned archi
 struct heap_use {
   void add(const link_input& part);
 
-  bool has_imports = false;              // it calls CUDA's heap
-  std::vector<handle_variable> handles;  // it has lanemalloc's allocator in it
+  bool has_imports = false;  // it calls CUDA's heap
+  bool has_inlined_allocator = false;
+  std::vector<handle_variable> handles;  // it has a drop-in's allocator in it
 };
 
 }  // namespace lanemalloc::detail

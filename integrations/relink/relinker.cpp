@@ -101,8 +101,7 @@ std::string finished_code(const target& device) {
   });
 }
 
-std::string by_binding(const load_request& /*request*/, const module_image& /*image*/,
-                       const target& device) {
+std::string bind_for(const target& device, bool finds_callers) {
   // Machine code runs on any driver of its toolkit's major version, or of a later one.
   if (driver_version() / 1000 < CUDA_VERSION / 1000) {
     throw error("the driver is older than the toolkit that built lanemalloc");
@@ -110,11 +109,21 @@ std::string by_binding(const load_request& /*request*/, const module_image& /*im
   std::string finished = finished_code(device);
   const cubin program(finished);
   if (!std::ranges::any_of(program.symbols(), &symbol::is_heap_import)) return finished;
-  const std::string allocator_bytes = allocator_cubin(program.architecture());
+  const std::string allocator_bytes = allocator_cubin(program.architecture(), finds_callers);
   const cubin allocator(allocator_bytes);
   std::string bound = bind_allocator(program, allocator);
   audit_binding(program, cubin(bound), stack_bytes_of(allocator));
   return bound;
+}
+
+std::string with_callers(const load_request& request, const module_image& /*image*/,
+                         const target& device) {
+  return request.stamp(cubin(bind_for(device, true)));
+}
+
+std::string by_binding(const load_request& /*request*/, const module_image& /*image*/,
+                       const target& device) {
+  return bind_for(device, false);
 }
 
 std::string from_ptx(const load_request& request, const module_image& image, const target& device) {
@@ -161,28 +170,40 @@ load_outcome load_relinked(const load_request& request,
 
   // Most code is so, and a library's can be tens of megabytes.
   const auto is_idle = [&](const target& each) {
-    return is_plainly_idle(image, each.architecture);
+    return is_plainly_idle(image, each.architecture, request.stamp != nullptr);
   };
   if (std::ranges::all_of(targets, is_idle)) return original;
 
   bool has_imports = false;
+  bool has_blank_stamps = false;
   for (target& each : targets) {
     each.parts = with_options(chosen_parts(image, each.architecture), request);
     for (const link_input& part : each.parts) each.use.add(part);
     has_imports = has_imports || each.use.has_imports;
+    has_blank_stamps = has_blank_stamps || each.use.has_inlined_allocator;
     original.handles.insert(original.handles.end(), each.use.handles.begin(),
                             each.use.handles.end());
   }
-  if (!has_imports) return original;
+  if (!has_imports && !(has_blank_stamps && request.stamp != nullptr)) return original;
   std::erase_if(targets, [](const target& each) { return each.parts.empty(); });
+  if (request.leaves_alone != nullptr && std::ranges::all_of(targets, [&](const target& each) {
+        return request.leaves_alone(cubin(finished_code(each)));
+      })) {
+    return original;
+  }
 
-  for (const auto method : {by_binding, from_ptx}) {
+  for (const auto method : {with_callers, by_binding, from_ptx}) {
+    if (method == with_callers ? request.stamp == nullptr : !has_imports) continue;
     try {
       std::vector<std::string> cubins;
       cubins.reserve(targets.size());
       for (const target& each : targets) cubins.push_back(method(request, image, each));
-      return load_all(std::move(cubins), load);
+      load_outcome loaded = load_all(std::move(cubins), load);
+      loaded.is_stamped = method == with_callers;
+      return loaded;
     } catch (const std::runtime_error& failure) {
+      // Only the sites' names are lost.
+      if (method == with_callers) continue;
       original.failure += original.failure.empty() ? "" : "; and as a fallback, ";
       original.failure += without_prefix(failure.what());
     }

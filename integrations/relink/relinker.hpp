@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "relink/cubin.hpp"
 #include "relink/handle_variable.hpp"
 #include "relink/link_input.hpp"
 
@@ -19,6 +20,11 @@ struct load_request {
   std::optional<std::size_t> size;  // known if the image was read from a file
   std::vector<jit_option> options;
   bool is_for_every_device;  // a library is; a module is for the current context
+  // If set, the allocator finds its callers, and this makes of each cubin what is loaded. Code that
+  // has the allocator compiled in is then relinked too.
+  std::string (*stamp)(const cubin& code) = nullptr;
+  // If set, it may say of the finished code that it is to stay on CUDA's heap.
+  bool (*leaves_alone)(const cubin& code) = nullptr;
 };
 
 struct load_outcome {
@@ -29,6 +35,7 @@ struct load_outcome {
   std::unique_ptr<const std::string> image;
   // Of what was loaded, or else of the original.
   std::vector<handle_variable> handles;
+  bool is_stamped = false;
   // Why code that calls CUDA's heap was not relinked.
   std::string failure;
 };

@@ -6,21 +6,14 @@
 
 #include "common/bytes.hpp"
 #include "relink/cubin_editor.hpp"
+#include "relink/function_table.hpp"
+#include "relink/instruction.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
 constexpr unsigned tried_architecture = 90;
 
-struct instruction {
-  std::uint64_t low;
-  std::uint64_t high;
-};
-
-constexpr std::uint64_t opcode_mask = 0xfff;
-constexpr std::uint64_t predicate_mask = 0xf000;
-constexpr std::uint64_t wait_mask = std::uint64_t{0x3f} << 52;  // for loads that are in flight
-constexpr std::uint64_t stall_mask = std::uint64_t{0xf} << 41;  // cycles until the next instruction
 // CALL.ABS.NOINC, which only jumps: the instructions before a call set its return address.
 constexpr instruction jump{.low = 0x7943, .high = 0x000fea0003c00000};
 constexpr std::uint64_t absolute_return = std::uint64_t{1} << 21;  // RET.ABS, and not RET.REL
@@ -37,8 +30,19 @@ struct link {
 };
 
 // A fork returns its arguments, or else traps.
-constexpr std::array<link, 18> links{{
+constexpr std::array<link, 2> plain_entries{{
     {"malloc", place::entry, "lanemalloc_malloc_fork"},
+    {"free", place::entry, "lanemalloc_free_fork"},
+}};
+constexpr std::array<link, 6> entries_that_find_callers{{
+    {"malloc", place::entry, "lanemalloc_malloc_tracked_fork"},
+    {"lanemalloc_malloc_tracked_fork", place::trap, "lanemalloc_malloc_tracked"},
+    {"lanemalloc_malloc_tracked_fork", place::returns, "lanemalloc_malloc_fork"},
+    {"free", place::entry, "lanemalloc_free_tracked_fork"},
+    {"lanemalloc_free_tracked_fork", place::trap, "lanemalloc_free_tracked"},
+    {"lanemalloc_free_tracked_fork", place::returns, "lanemalloc_free_fork"},
+}};
+constexpr std::array<link, 16> links{{
     {"lanemalloc_malloc", place::entry, "lanemalloc_malloc_fork"},
     {"lanemalloc_malloc_fork", place::trap, "lanemalloc_malloc_full_fork"},
     {"lanemalloc_malloc_full_fork", place::trap, "lanemalloc_malloc_together"},
@@ -49,7 +53,6 @@ constexpr std::array<link, 18> links{{
     {"lanemalloc_malloc_together_fork", place::trap, "lanemalloc_malloc_together_rest"},
     {"lanemalloc_malloc_apart", place::returns, "lanemalloc_malloc_apart_fork"},
     {"lanemalloc_malloc_apart_fork", place::trap, "lanemalloc_malloc_apart_rest"},
-    {"free", place::entry, "lanemalloc_free_fork"},
     {"lanemalloc_free", place::entry, "lanemalloc_free_fork"},
     {"lanemalloc_free_fork", place::trap, "lanemalloc_free_together"},
     {"lanemalloc_free_fork", place::returns, "lanemalloc_free_apart"},
@@ -73,19 +76,20 @@ class joiner {
       const instruction old = code[index];
       // With another convention than this, in which results lie where arguments do, a fork would
       // copy.
-      if (each.at == place::trap && (old.low & opcode_mask) == load_from_stack) {
+      if (each.at == place::trap && old.opcode() == load_from_stack) {
         throw unreadable_image("the allocator's steps do not keep their results in registers");
       }
       const bool is_entry = each.at == place::entry;
-      if (is_entry ? index != 0 : (old.low & opcode_mask) != static_cast<unsigned>(each.at))
-        continue;
+      if (is_entry ? index != 0 : old.opcode() != static_cast<unsigned>(each.at)) continue;
       if (each.at == place::returns && (old.high & absolute_return) == 0) {
         throw unreadable_image("a step of the allocator has a subroutine");
       }
       instruction next = jump;
-      if (!is_entry) next.low = (jump.low & ~predicate_mask) | (old.low & predicate_mask);
-      next.high = (jump.high & ~stall_mask) | (old.high & wait_mask) |
-                  std::max(jump.high & stall_mask, old.high & stall_mask);
+      if (!is_entry)
+        next.low =
+            (jump.low & ~instruction::predicate_mask) | (old.low & instruction::predicate_mask);
+      next.high = (jump.high & ~instruction::stall_mask) | (old.high & instruction::wait_mask) |
+                  std::max(jump.high & instruction::stall_mask, old.high & instruction::stall_mask);
       write_at(out_.contents(section), index * sizeof next, next);
       add_relocation(section, {.r_offset = index * sizeof next,
                                .r_info = ELF64_R_INFO(to, jump_relocation),
@@ -135,6 +139,11 @@ class joiner {
 std::string with_tail_calls(const cubin& allocator) {
   if (allocator.architecture() != tried_architecture) return std::string(allocator.bytes());
   joiner steps(allocator);
+  if (std::ranges::count(allocator.symbols(), function_table_name, &symbol::name) == 0) {
+    for (const link& each : plain_entries) steps.join(each);
+  } else {
+    for (const link& each : entries_that_find_callers) steps.join(each);
+  }
   for (const link& each : links) steps.join(each);
   return steps.finish();
 }

@@ -12,7 +12,8 @@ from lanemalloc._array import Array
 from lanemalloc._heap import Heap, Statistics
 from lanemalloc._messages import HeapWarning, OutOfMemoryWarning
 from lanemalloc._native import Error
-from lanemalloc._shared import device_heap, free, install, pack, reset, stats, trim, view
+from lanemalloc._profile import Profile
+from lanemalloc._shared import device_heap, free, install, pack, profile, reset, stats, trim, view
 
 __all__ = [
     "Array",
@@ -20,6 +21,7 @@ __all__ = [
     "Heap",
     "HeapWarning",
     "OutOfMemoryWarning",
+    "Profile",
     "Statistics",
     "device_heap",
     "free",
@@ -27,6 +29,7 @@ __all__ = [
     "get_include",
     "install",
     "pack",
+    "profile",
     "reset",
     "stats",
     "trim",

@@ -6,6 +6,7 @@ from typing import Any, Literal, NoReturn
 
 from lanemalloc import _messages, _native, _results
 from lanemalloc._array import Array, Integers, integers_in
+from lanemalloc._profile import FileName, Profile
 from lanemalloc._values import (
     LEGACY_STREAM,
     Address,
@@ -107,6 +108,10 @@ class Heap:
     def set_limit(self, limit: Size) -> None:
         """Changes the most that the heap may take, and trims it if more is mapped."""
         self._heap.set_limit(option_text("limit", limit))
+
+    def profile(self, path: FileName) -> Profile:
+        """Records the calls within a `with` statement, in a new file. Take `handle` inside it."""
+        return Profile(self._heap, path)
 
     def malloc(self, size: int) -> int:
         """The address of a new block. Raises MemoryError, with the cause, if there is no room."""

@@ -6,6 +6,7 @@ from typing import Any
 from lanemalloc import _messages, _native, _pools
 from lanemalloc._array import Array
 from lanemalloc._heap import Heap, Statistics, rows_in
+from lanemalloc._profile import FileName, Profile
 from lanemalloc._values import Address, Shape, Size, count_of, device_of, option_text, stream_of
 
 _is_installed = False
@@ -59,6 +60,11 @@ def trim(device: object = None, *, stream: object = None) -> int:
 def reset(device: object = None) -> None:
     """`Heap.reset` of a GPU's heap."""
     device_heap(device).reset()
+
+
+def profile(path: FileName, device: object = None) -> Profile:
+    """`Heap.profile` of a GPU's heap."""
+    return device_heap(device).profile(path)
 
 
 def free(pointer: Address, *, stream: object = None) -> None:

@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "attach/make_room.hpp"
+#include "attach/rendezvous.hpp"
 #include "cuda/hooked_driver.hpp"
 #include "driver/cuda/binding.hpp"
 #include "driver/cuda/context.hpp"
@@ -103,7 +104,27 @@ class bound_heap {
     get().set_limit(detail::bytes_on(device_, wanted.limit.value_or(detail::memory_size{})));
   }
 
+  [[nodiscard]] std::string start_profile(const std::string& path) const {
+    std::string made =
+        detail::ask(detail::owner_of(get()), &detail::heap_owner::start_profile, path.c_str());
+    renew_handle();
+    return made;
+  }
+
+  void stop_profile() const {
+    detail::ask(detail::owner_of(get()), &detail::heap_owner::stop_profile);
+    renew_handle();
+    report_now();
+  }
+
  private:
+  // Graphs and all later launches find the new one.
+  void renew_handle() const {
+    if (owned_) return;
+    detail::join_process_or_throw().advance_epoch();
+    detail::shared_heap(device_);
+  }
+
   std::optional<heap> owned_;
   int device_;
 };
@@ -189,6 +210,17 @@ void define_heaps(nb::module_& scope) {
       .def(
           "reset", [](self in) { in.get().reset(); }, without_gil())
       .def("set_limit", &bound_heap::set_limit, without_gil())
+      .def("start_profile",
+           [](self in, const nb::bytes& path) {
+             const std::string given(path.c_str(), path.size());
+             std::string made;
+             {
+               const nb::gil_scoped_release released;
+               made = in.start_profile(given);
+             }
+             return nb::bytes(made.data(), made.size());
+           })
+      .def("stop_profile", &bound_heap::stop_profile, without_gil())
       .def("pack", pack, without_gil())
       .def("copy_to_host", copy_to_host, without_gil());
 }

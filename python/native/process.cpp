@@ -126,6 +126,7 @@ void install(const std::string& limit, bool checks) {
   if (!detail::join_process_or_throw().configure(limit.c_str(), checks, why))
     throw error(why.data());
   share_the_card();
+  detail::hook_driver(false).keep_own_heap(true);
   detail::hook_driver(true);
 }
 

@@ -1,7 +1,7 @@
 # The process's one heap per device, and how code is given it. Each integration that replaces malloc
 # has these objects in its archive. A program that uses only the explicit API has none of them.
 add_library(lanemalloc_attach OBJECT EXCLUDE_FROM_ALL
-  binary_notes.cpp heap_table.cpp rendezvous.cpp)
+  heap_table.cpp rendezvous.cpp)
 # For HIP's drop-in, which defines what slot_writer.hpp declares.
 add_library(lanemalloc_slots OBJECT EXCLUDE_FROM_ALL slots.cpp)
 

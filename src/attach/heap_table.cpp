@@ -1,6 +1,7 @@
 #include "attach/heap_table.hpp"
 
 #include <chrono>
+#include <cstdlib>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <list>
 #include <map>
@@ -51,6 +52,7 @@ class local_table final : public heap_table {
         heap& ready = ensure_heap(*entry, current);
         const acquired_heap found{.owner = &ready, .handle = ready.ref().handle()};
         entry->failed_at.reset();
+        watch_for_exit();
         return found;
       } catch (const std::exception& failure) {
         record_failure(*entry, current.device, failure);
@@ -137,7 +139,7 @@ class local_table final : public heap_table {
     const auto found = devices_.find(device);
     if (found == devices_.end()) return {};
     const std::optional<heap>& owner = found->second.owner;
-    return owner ? demand_of(*owner) : heap_demand{};
+    return owner ? owner_of(*owner).demand() : heap_demand{};
   }
 
   void listen(message_listener listener) noexcept override { set_message_listener(listener); }
@@ -148,6 +150,30 @@ class local_table final : public heap_table {
   }
 
  private:
+  // In `exit`, a static destructor's launch must come back here, so that the heap is read again.
+  void watch_for_exit() {
+    if (std::exchange(watches_for_exit_, true)) return;
+    live_heap::read_again_in_exit();
+    std::atexit([] { immortal<local_table>().note_exit(); });
+  }
+
+  void note_exit() noexcept {
+    // A child of `fork` may have inherited the lock, and has no heap of its own.
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return;
+    watches_for_exit_ = false;
+    advance_epoch();
+    if (!is_under_compute_sanitizer()) return;
+    // It would report their mappings as leaks. A later launch makes a new heap.
+    std::erase_if(devices_, [](const auto& each) {
+      failure_text why{};
+      const std::optional<heap>& owner = each.second.owner;
+      if (!owner || !is_cuda_device(each.first)) return false;
+      static_cast<void>(owner_of(*owner).verify(why));
+      return owner_of(*owner).stats(why).live_blocks == 0 && why[0] == '\0';
+    });
+  }
+
   device_entry* entry_for(int device) noexcept {
     try {
       return &devices_[device];
@@ -200,6 +226,7 @@ class local_table final : public heap_table {
   std::recursive_mutex mutex_;
   std::map<int, device_entry> devices_;
   options options_;
+  bool watches_for_exit_ = false;
   std::list<heap> further_heaps_;
   // Constructors take this under the dynamic loader's lock, which the making of a heap needs.
   std::mutex states_mutex_;

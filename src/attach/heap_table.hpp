@@ -1,7 +1,6 @@
 // The process's one heap per device.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -13,9 +12,6 @@
 #include "driver/hsa/heaps.hpp"
 
 namespace lanemalloc::detail {
-
-// Text that can pass between binaries, which need not share a C++ runtime.
-using failure_text = std::array<char, 512>;
 
 struct acquired_heap {
   heap* owner = nullptr;

@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "attach/binary_notes.hpp"
+#include "common/binary_notes.hpp"
 #include "heap/live_heaps.hpp"
 
 extern "C" {
 __attribute__((used)) constinit lanemalloc::detail::binary_record lanemalloc_binary_record{
     .version = LANEMALLOC_ABI_VERSION};
 }
-LANEMALLOC_BINARY_NOTE(lanemalloc_binary_record);
+LANEMALLOC_BINARY_NOTE(LANEMALLOC_RECORD_NOTE, lanemalloc_binary_record);
 
 namespace lanemalloc::detail {
 namespace {
@@ -22,8 +22,9 @@ binary_record& own_record() { return lanemalloc_binary_record; }
 
 template <class Visitor>
 void for_each_record(Visitor visit) {
-  for_each_noted_binary(
-      [&](const char* path, void* record) { visit(path, *static_cast<binary_record*>(record)); });
+  for_each_noted_binary(LANEMALLOC_RECORD_NOTE, [&](const char* path, void* record) {
+    visit(path, *static_cast<binary_record*>(record));
+  });
 }
 
 bool is_compatible(const binary_record& other) { return other.version == LANEMALLOC_ABI_VERSION; }

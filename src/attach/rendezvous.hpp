@@ -13,6 +13,8 @@ namespace lanemalloc::detail {
 // Returns whether every slot of the binary now holds `handle` in the current context.
 using slot_filler = bool (*)(const device_context& current, void* handle) noexcept;
 
+#define LANEMALLOC_RECORD_NOTE 1  // NOLINT(modernize-macro-to-enum): it is part of an asm's text
+
 // What a binary's note points to. Other copies may read it while the binary is mapped but not yet
 // relocated, so it starts out with no pointer in it.
 struct binary_record {

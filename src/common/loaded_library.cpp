@@ -4,7 +4,6 @@
 #include <link.h>
 
 #include <array>
-#include <cerrno>
 #include <climits>
 #include <cstdint>
 #include <span>
@@ -27,23 +26,23 @@ void* find_loaded_library(std::string_view prefix) noexcept {
   return dlopen(wanted.path.data(), RTLD_LAZY | RTLD_NOLOAD);
 }
 
-const char* binary_holding(const void* address) noexcept {
+binary_place place_of(const void* address) noexcept {
   struct search {
     std::uintptr_t address;
-    const char* path;
-  } wanted{.address = reinterpret_cast<std::uintptr_t>(address), .path = nullptr};
+    binary_place found;
+  } wanted{.address = reinterpret_cast<std::uintptr_t>(address), .found = {}};
   const auto visit = [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
     search& state = *static_cast<search*>(data);
     for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
       const std::uintptr_t offset = state.address - object->dlpi_addr - segment.p_vaddr;
       if (segment.p_type != PT_LOAD || offset >= segment.p_memsz) continue;
-      state.path = *object->dlpi_name == '\0' ? program_invocation_name : object->dlpi_name;
+      state.found = {.path = object->dlpi_name, .offset = state.address - object->dlpi_addr};
       return 1;
     }
     return 0;
   };
   dl_iterate_phdr(visit, &wanted);
-  return wanted.path;
+  return wanted.found;
 }
 
 }  // namespace lanemalloc::detail

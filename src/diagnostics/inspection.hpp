@@ -13,13 +13,14 @@ namespace lanemalloc::detail {
 
 struct inspection {
   std::vector<live_block> blocks;  // that the program has not freed, at the sizes it asked for
+  std::vector<u64> callers;        // that made them
   std::vector<heap_error> damage;  // the first few of each kind
 };
 
 // Reads the blocks themselves, so none may be unmapped meanwhile.
 inspection inspect(driver& device, const heap_reader& heap);
 
-// The report of these blocks as leaks, by size; nothing if there are none.
-std::string describe_leaks(const std::vector<live_block>& blocks, int device);
+// The report of its blocks as leaks, by site; nothing if there are none.
+std::string describe_leaks(const inspection& found, int device);
 
 }  // namespace lanemalloc::detail

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "common/sizes.hpp"
+#include "diagnostics/call_site.hpp"
 #include "driver/driver.hpp"
 
 namespace lanemalloc::detail {
@@ -101,21 +102,23 @@ std::string describe(const heap_error& problem, const thread_identity* by, int d
   const std::string invalid =
       "invalid free of " + format_address(problem.block + problem.offset) + freer;
   const std::string written = ": byte " + std::to_string(problem.offset) + " was written";
+  const std::string site = describe(site_of(problem.caller, device));
+  const std::string origin = site.empty() ? "" : "; it was allocated by " + site;
   switch (problem.kind) {
     case heap_error_kind::double_free:
-      return "double free of " + block_name(problem) + freer;
+      return "double free of " + block_name(problem) + freer + origin;
     case heap_error_kind::interior_free:
       return invalid + ": an interior pointer, " + std::to_string(problem.offset) +
-             " bytes into the block at " + block_name(problem);
+             " bytes into the block at " + block_name(problem) + origin;
     case heap_error_kind::foreign_free:
       return invalid + ": a foreign pointer, which is not in this heap";
     case heap_error_kind::stray_free:
       return invalid + ": it is in the heap, but in no live block";
     case heap_error_kind::overrun:
-      return "overrun of " + block_name(problem) + written +
+      return "overrun of " + block_name(problem) + written + origin +
              (by == nullptr ? "" : "; it was freed" + freer);
     case heap_error_kind::write_after_free:
-      return "write after free to " + block_name(problem) + written;
+      return "write after free to " + block_name(problem) + written + origin;
     case heap_error_kind::bad_alignment:
       return "invalid request" + freer + ": the alignment " + std::to_string(problem.offset) +
              " is not a power of two, so it gets NULL";

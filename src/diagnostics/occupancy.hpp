@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <lanemalloc/base/size_class.hpp>
+#include <vector>
 
 #include "diagnostics/heap_reader.hpp"
 
@@ -26,5 +27,15 @@ struct occupancy {
 };
 
 occupancy measure_occupancy(const heap_reader& heap);
+
+struct page_map {
+  std::int64_t time = 0;
+  std::uint64_t live_bytes = 0;
+  std::uint64_t cell_bytes = 0;
+  std::vector<std::array<std::uint64_t, 3>> cells;  // the bytes that are live, held and mapped
+};
+
+// The heap in the order of its addresses. A cell is a power of two of pages.
+page_map map_pages(const heap_reader& heap, std::size_t most_cells);
 
 }  // namespace lanemalloc::detail

@@ -1,7 +1,8 @@
 #include "diagnostics/reporter.hpp"
 
+#include <algorithm>
+#include <exception>
 #include <lanemalloc/platform/host.hpp>
-#include <new>
 
 namespace lanemalloc::detail {
 namespace {
@@ -25,8 +26,15 @@ void reporter::print(urgency when, heap_condition heap) noexcept {
     print_timeout();
     print_errors();
     print_exhaustion(when, heap);
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next call tries again
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call tries again
   }
+}
+
+bool reporter::has_printed_misuse() noexcept {
+  const std::scoped_lock lock(mutex_);
+  return std::any_of(printed_.begin(),
+                     printed_.begin() + static_cast<u32>(heap_error_kind::write_after_free) + 1,
+                     [](const auto& of_kind) { return of_kind.any(); });
 }
 
 void reporter::print_timeout() {

@@ -21,6 +21,8 @@ class reporter {
   reporter(const mailbox& box, int device) : box_(&box), device_(device) {}
 
   void print(urgency when, heap_condition heap) noexcept;
+  // Whether it has printed an invalid free, an overrun or a write after free.
+  [[nodiscard]] bool has_printed_misuse() noexcept;
 
  private:
   using clock = std::chrono::steady_clock;

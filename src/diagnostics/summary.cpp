@@ -6,12 +6,14 @@
 #include <utility>
 
 #include "common/sizes.hpp"
+#include "diagnostics/json.hpp"
 #include "diagnostics/messages.hpp"
 #include "diagnostics/stats_file.hpp"
 
 namespace lanemalloc::detail {
 namespace {
 
+using json::object;
 using std::to_string;
 
 // The share of `whole` that `part` leaves out, in thousandths. Whole numbers print the same in any
@@ -45,16 +47,6 @@ std::string row(std::initializer_list<std::string> cells) {
 std::string row(const std::string& size, const usage& held, const std::string& refills) {
   return row({size, to_string(held.live_blocks), format_size(held.live_bytes),
               format_size(held.held_bytes), percent(idle_per_mille(held)), refills});
-}
-
-using field = std::pair<const char*, std::string>;
-
-std::string object(std::initializer_list<field> fields) {
-  std::string text;
-  for (const auto& [key, value] : fields) {
-    text.append(text.empty() ? "{\"" : ", \"").append(key).append("\": ").append(value);
-  }
-  return text + "}";
 }
 
 }  // namespace

@@ -140,6 +140,8 @@ class driver {
 // `device` is a CUDA ordinal, an `amd_device`, `default_device` or `host_device`.
 std::unique_ptr<driver> open_driver(int device);
 
+bool is_under_compute_sanitizer();
+
 // The machine's physical memory.
 memory_totals host_totals();
 

@@ -141,9 +141,19 @@ bool heap_link::unmap_one() {
 
 void heap_link::unmap_released() {
   const trace_range traced("lanemalloc: release");
+  const std::uint64_t before = released_bytes();
   for (bool has_more = true; has_more;) {
     const auto lock = lock_or_throw();
     has_more = unmap_one();
+  }
+  if (released_bytes() != before) trims_.fetch_add(1, std::memory_order_relaxed);
+}
+
+void heap_link::keep_covered(site_memory* sites) {
+  const auto lock = lock_or_throw();
+  if (const map_status status = memory_->keep_covered(sites); !status.ok()) {
+    throw error(std::string("lanemalloc: cannot record where blocks come from: ") + status.call +
+                " failed with " + status.error);
   }
 }
 

@@ -31,6 +31,8 @@ class heap_link final : public service_client {
   // Sets the limit for growth, and releases nothing. Throws if it leaves room for no page.
   void set_limit(heap_limit limit);
   [[nodiscard]] std::vector<extent> pieces() const;
+  // See heap_memory::keep_covered. Throws if the tags cannot be mapped.
+  void keep_covered(site_memory* sites);
   // Unmaps what the device has released. That is left until its kernel has ended, since a profiler
   // may run the kernel again, and restore all the memory that there was at its start.
   void unmap_released();
@@ -46,12 +48,14 @@ class heap_link final : public service_client {
   [[nodiscard]] heap_condition condition() const;
   [[nodiscard]] heap_demand demand() const;
   [[nodiscard]] std::uint64_t growths() const { return growths_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t trims() const { return trims_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::uint64_t released_bytes() const {
     return released_bytes_.load(std::memory_order_relaxed);
   }
 
   // Prints what the device has posted, with or without waiting for more failures.
   void report(urgency when) noexcept { reporter_.print(when, condition()); }
+  [[nodiscard]] bool has_reported_misuse() noexcept { return reporter_.has_printed_misuse(); }
 
   [[nodiscard]] shared_memory maintenance_result() const;
 
@@ -78,6 +82,7 @@ class heap_link final : public service_client {
   std::atomic<std::uint64_t> mapped_bytes_ = 0;
   std::atomic<std::uint64_t> released_bytes_ = 0;
   std::atomic<std::uint64_t> growths_ = 0;
+  std::atomic<std::uint64_t> trims_ = 0;
   std::atomic<u32> described_pages_ = 0;
   std::atomic<limiting_factor> limiting_factor_;
   std::atomic<bool> is_stuck_ = false;

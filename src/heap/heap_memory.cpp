@@ -77,6 +77,12 @@ u32 heap_memory::pages_within(std::uint64_t limit) const {
   return cost_.most_pages([&](u32 pages) { return bytes_with({0, pages}) <= limit; });
 }
 
+map_status heap_memory::keep_covered(site_memory* sites) {
+  const map_status status = sites == nullptr ? map_status{} : sites->cover(described_pages_);
+  if (status.ok()) sites_ = sites;
+  return status;
+}
+
 void heap_memory::fit_pieces_to(u32 run_pages) {
   piece_bytes_ = std::clamp(cost_.above(run_pages / 32), small_piece_bytes_, usual_piece_bytes_);
 }
@@ -152,6 +158,7 @@ map_status heap_memory::grow_exactly(extent wanted, bool leaves_headroom) {
   if (status.ok() && spare != 0) {
     status = driver_->probe({.address = base_, .bytes = round_up(spare, driver_->granule())});
   }
+  if (status.ok() && sites_ != nullptr) status = sites_->cover(pages);
   if (!status.ok()) {
     for (; mappings_.size() > kept; mappings_.pop_back()) {
       driver_->unmap(mappings_.back());

@@ -13,6 +13,7 @@
 
 #include "driver/driver.hpp"
 #include "heap/heap_plan.hpp"
+#include "heap/site_memory.hpp"
 
 namespace lanemalloc::detail {
 
@@ -45,6 +46,9 @@ class heap_memory {
   [[nodiscard]] u32 pages_within(std::uint64_t limit) const;
   // What can be released, lowest first.
   [[nodiscard]] std::vector<extent> pieces() const;
+
+  // From now on pages are mapped only along with their tags in `sites`, unless that is null.
+  [[nodiscard]] map_status keep_covered(site_memory* sites);
 
   // For a heap that has long runs, and is about to map one of `run_pages`. Pieces get small, so
   // that most of a hole between live blocks can be moved, but not so small that this one takes
@@ -89,6 +93,7 @@ class heap_memory {
   std::uint64_t piece_bytes_ = usual_piece_bytes_;
   device_address start_;
   device_address base_;
+  site_memory* sites_ = nullptr;
   u32 described_pages_ = 0;
   std::uint64_t bytes_before_move_ = 0;
   std::vector<mapping> mappings_;  // sorted by address, except during a growth

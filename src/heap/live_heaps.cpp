@@ -6,6 +6,8 @@
 #include <mutex>
 #include <vector>
 
+#include "heap/exit_status.hpp"
+
 namespace lanemalloc::detail {
 namespace {
 
@@ -32,12 +34,13 @@ registry& the_registry() {
 
 }  // namespace
 
-live_heap::live_heap(heap_owner& owner) : owner_(&owner) {
+live_heap::live_heap(heap_owner& owner, bool has_last_words) : owner_(&owner) {
+  if (has_last_words) run_after_destructors(print_all_in_exit);
   registry& all = the_registry();
   const std::scoped_lock lock(all.mutex);
   // Register a handler again if the last one has run, or was registered before CUDA started.
   if (!all.has_handler || (owner.device() != host_device && !all.follows_cuda)) {
-    all.has_handler = std::atexit(make_final_reports_in_all) == 0;
+    all.has_handler = std::atexit(read_all_in_exit) == 0;
     all.follows_cuda = owner.device() != host_device;
   }
   all.heaps.push_back(this);
@@ -65,11 +68,28 @@ void live_heap::report_in_all() noexcept {
   for (const live_heap* each : all.heaps) each->owner_->report();
 }
 
-void live_heap::make_final_reports_in_all() {
+void live_heap::read_again_in_exit() noexcept {
+  registry& all = the_registry();
+  // Whoever holds the lock may be waiting for the caller's launch.
+  const std::unique_lock lock(all.mutex, std::try_to_lock);
+  if (lock && !all.has_handler) all.has_handler = std::atexit(read_all_in_exit) == 0;
+}
+
+void live_heap::read_all_in_exit() {
   registry& all = the_registry();
   const std::scoped_lock lock(all.mutex);
   all.has_handler = false;
-  for (const live_heap* each : all.heaps) each->owner_->make_final_reports();
+  for (const live_heap* each : all.heaps) each->owner_->read_for_final_reports();
+}
+
+void live_heap::print_all_in_exit() noexcept {
+  registry& all = the_registry();
+  const std::scoped_lock lock(all.mutex);
+  for (const live_heap* each : all.heaps) {
+    // A GPU's driver has ended by now.
+    if (each->owner_->device() == host_device) each->owner_->read_for_final_reports();
+    each->owner_->print_final_reports();
+  }
 }
 
 }  // namespace lanemalloc::detail

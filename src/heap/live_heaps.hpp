@@ -8,11 +8,11 @@
 
 namespace lanemalloc::detail {
 
-// Registers a heap while it lives. `exit` makes the heap's final reports, in the process that made
-// it, and before CUDA's own exit handlers, which were registered earlier.
+// Registers a heap while it lives. In the process that made it, `exit` reads the heap before CUDA's
+// own handlers, which were registered earlier, and prints its final reports last of all.
 class live_heap {
  public:
-  explicit live_heap(heap_owner& owner);
+  live_heap(heap_owner& owner, bool has_last_words);
   live_heap(const live_heap&) = delete;
   live_heap& operator=(const live_heap&) = delete;
   ~live_heap();
@@ -22,10 +22,14 @@ class live_heap {
   // The same for heap_owner::report. It gives way to a trim, which may be waiting for the caller.
   static void report_in_all() noexcept;
 
+  // If `exit` has read the heaps already, it does so again after the handler that is running now.
+  static void read_again_in_exit() noexcept;
+
   [[nodiscard]] bool is_in_a_forked_child() const { return getpid() != maker_; }
 
  private:
-  static void make_final_reports_in_all();
+  static void read_all_in_exit();
+  static void print_all_in_exit() noexcept;
 
   heap_owner* owner_;
   pid_t maker_ = getpid();

@@ -23,8 +23,9 @@ const kernel& maintenance_kernel() {
   return embedded;
 }
 
-maintenance_runner::maintenance_runner(driver& device, void* handle, shared_memory result)
-    : driver_(&device), handle_(handle), result_(result) {
+maintenance_runner::maintenance_runner(driver& device, const std::atomic<void*>& handle,
+                                       shared_memory result)
+    : driver_(&device), handle_(&handle), result_(result) {
   device.prepare(maintenance_kernel());
 }
 
@@ -43,7 +44,7 @@ void maintenance_runner::free(void* block) {
 u64 maintenance_runner::ask(maintenance_kind kind, u64 argument) {
   const std::scoped_lock lock(wave_mutex_);
   maintenance_task task{.kind = kind,
-                        .handle = handle_,
+                        .handle = handle_->load(),
                         .argument = argument,
                         .result = reinterpret_cast<u64*>(result_.device)};
   run_wave(task);
@@ -58,7 +59,7 @@ void maintenance_runner::trim(std::span<const extent> pieces, trim_cause cause) 
     const std::size_t count = std::min<std::size_t>(pieces.size(), maintenance_task::most_pieces);
     maintenance_task task{.kind = maintenance_kind::trim,
                           .keeps_quarantine = cause == trim_cause::idleness,
-                          .handle = handle_,
+                          .handle = handle_->load(),
                           .argument = count};
     std::ranges::copy(pieces.first(count), std::begin(task.pieces));
     run_wave(task);
@@ -73,7 +74,7 @@ void maintenance_runner::reset(void* stream) {
     is_reset_in_graph_ = true;
   }
   const std::scoped_lock lock(queue_mutex_);
-  maintenance_task task{.kind = maintenance_kind::reset, .handle = handle_};
+  maintenance_task task{.kind = maintenance_kind::reset, .handle = handle_->load()};
   driver_->queue_grid(maintenance_kernel(), &task, stream);
 }
 

@@ -1,6 +1,7 @@
 // The host's side of heap/maintenance_task.hpp.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <mutex>
@@ -20,7 +21,7 @@ enum class trim_cause : unsigned char { request, pressure, idleness };
 // Runs one maintenance task at a time, for any thread. Members that take no stream wait for it.
 class maintenance_runner {
  public:
-  maintenance_runner(driver& device, void* handle, shared_memory result);
+  maintenance_runner(driver& device, const std::atomic<void*>& handle, shared_memory result);
 
   [[nodiscard]] void* allocate(std::size_t bytes);
   [[nodiscard]] std::size_t measure(const void* block);
@@ -37,7 +38,7 @@ class maintenance_runner {
   void run_wave(maintenance_task& task);
 
   driver* driver_;
-  void* handle_;
+  const std::atomic<void*>* handle_;
   shared_memory result_;
   // A wave can wait for the program's kernels, and those for the program. So a call that must not
   // wait takes only the second.

@@ -1,6 +1,7 @@
 #include "heap/option_table.hpp"
 
 #include <array>
+#include <charconv>
 #include <lanemalloc/heap.hpp>
 
 #include "common/user_input.hpp"
@@ -23,6 +24,26 @@ bool read_check(std::string_view text, settings& into) {
   const std::optional<bool> on = parse_switch(text);
   into.check = on.value_or(false);
   return on.has_value();
+}
+
+bool read_error_status(std::string_view text, settings& into) {
+  const auto [end, failure] = std::from_chars(text.begin(), text.end(), into.error_status);
+  return failure == std::errc() && end == text.end() && into.error_status >= 0 &&
+         into.error_status <= 255;
+}
+
+bool read_leaks(std::string_view text, settings& into) {
+  const std::string word = lower_case(text);
+  into.leaks_fail = word == "fail";
+  return into.leaks_fail || word == "report";
+}
+
+// Whoever writes "1" wants a profile, and not a file of that name.
+bool read_profile(std::string_view text, settings& into) {
+  const std::optional<bool> on = parse_switch(text);
+  into.profile_file = text;
+  if (on) into.profile_file = *on ? "lanemalloc.lmprof" : "";
+  return on || text.find_first_not_of("0123456789") != std::string_view::npos;
 }
 
 // A bare number is far more likely a mistaken level than a file.
@@ -70,6 +91,24 @@ constexpr std::array table{
            .accepted = "1 or 0 (also on, off, yes, no, true or false)",
            .bare = "1",
            .read = read_check},
+    option{.name = "error-status",
+           .variable = "LANEMALLOC_ERROR_STATUS",
+           .meaning = "the exit status of a checked run that finds an error",
+           .accepted = "a number up to 255, or 0 to leave the status alone",
+           .bare = nullptr,
+           .read = read_error_status},
+    option{.name = "leaks",
+           .variable = "LANEMALLOC_LEAKS",
+           .meaning = "whether leaks fail a checked run, or are only reported",
+           .accepted = "fail or report",
+           .bare = nullptr,
+           .read = read_leaks},
+    option{.name = "profile",
+           .variable = "LANEMALLOC_PROFILE",
+           .meaning = "record who allocates what, in a file for `lanemalloc report`",
+           .accepted = "the name of a file",
+           .bare = nullptr,
+           .read = read_profile},
     option{.name = "on-oom",
            .variable = "LANEMALLOC_ON_OOM",
            .meaning = "what a request that cannot be met does",

@@ -16,6 +16,9 @@ struct settings {
   std::optional<memory_size> limit;
   std::optional<memory_size> reserve;
   bool check = false;
+  int error_status = 23;
+  bool leaks_fail = true;
+  std::string profile_file;
   bool prints_stats = false;
   std::string stats_file;
   bool traps_on_oom = false;

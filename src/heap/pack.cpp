@@ -107,9 +107,8 @@ const pack_kernels& embedded_pack_kernels() {
 }
 
 std::size_t pack_rows(driver& device, void* handle, const ragged_rows& rows,
-                      const value_allocator& allocate, void* stream) {
+                      const std::function<bool(std::size_t, void*&)>& allocate, void* stream) {
   check_request(rows);
-  if (!allocate) refuse_to_pack("`allocate` is null");
   if (device.is_capturing(stream)) refuse_to_pack("the stream is being captured");
   pack_task task{.handle = handle,
                  .blocks = static_cast<void* const*>(rows.blocks),
@@ -122,7 +121,7 @@ std::size_t pack_rows(driver& device, void* handle, const ragged_rows& rows,
   queue_scan(device, task, stream);
   const std::size_t elements = count_elements(device, rows, stream);
 
-  task.values = allocate(elements);
+  if (!allocate(elements, task.values)) return 0;
   task.value_bytes = elements * rows.element_bytes;
   if (elements != 0) {
     check_array(task.values, pack_task::chunk_bytes, "the memory for the values");

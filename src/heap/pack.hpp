@@ -18,6 +18,6 @@ const pack_kernels& embedded_pack_kernels();
 
 // heap::pack, for the heap that `handle` names. It keeps no state, so calls may overlap.
 std::size_t pack_rows(driver& device, void* handle, const ragged_rows& rows,
-                      const value_allocator& allocate, void* stream);
+                      const std::function<bool(std::size_t, void*&)>& allocate, void* stream);
 
 }  // namespace lanemalloc::detail

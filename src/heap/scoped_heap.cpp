@@ -37,7 +37,7 @@ scoped_heap::scoped_heap(const heap& arena, void* stream)
   borrow(ref_);
   try {
     // The previous scope's reset may still be queued in another stream.
-    arena.owner().follow_reset(stream);
+    detail::ask(detail::owner_of(arena), &detail::heap_owner::follow_reset, stream);
   } catch (...) {
     give_back(ref_);
     throw;

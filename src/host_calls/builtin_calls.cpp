@@ -6,6 +6,8 @@
 #include <string>
 #include <system_error>
 
+#include "heap/exit_status.hpp"
+
 namespace lanemalloc::detail {
 namespace {
 
@@ -61,7 +63,7 @@ void end_process(ending how) noexcept {
   if (how.aborts) std::fputs("lanemalloc: the device called abort\n", stderr);
   std::fflush(stderr);
   if (how.aborts) std::abort();
-  std::quick_exit(how.status);
+  std::quick_exit(final_status(how.status));
 }
 
 }  // namespace lanemalloc::detail

@@ -74,7 +74,8 @@ TEST_F(check, says_where_an_overrun_is_even_if_the_block_is_never_freed) {
     EXPECT_THAT(owner.verify(), testing::ElementsAre(HasSubstr("overrun of " + address(kept))));
   });
   EXPECT_THAT(printed, HasSubstr("lanemalloc: overrun of " + address(freed) +
-                                 " (100 bytes): byte 104 was written; it was freed by "));
+                                 " (100 bytes): byte 104 was written"));
+  EXPECT_THAT(printed, HasSubstr("; it was freed by "));
   EXPECT_THAT(printed, HasSubstr("overrun of " + address(wiped) + ": byte 56 was written"));
   EXPECT_THAT(printed, HasSubstr("overrun of " + address(kept) + " (3000 bytes): byte 3000 was"));
 }
@@ -87,9 +88,10 @@ TEST_F(check, finds_a_write_after_free_at_the_end) {
       free_one(owner, block = take_one(owner, bytes));
       write(owner, block + offset);
     });
-    EXPECT_EQ(printed, "lanemalloc: write after free to " + address(block) + " (" +
-                           std::to_string(bytes) + " bytes): byte " + std::to_string(offset) +
-                           " was written\n");
+    EXPECT_THAT(printed, testing::StartsWith("lanemalloc: write after free to " + address(block) +
+                                             " (" + std::to_string(bytes) + " bytes): byte " +
+                                             std::to_string(offset) + " was written"));
+    EXPECT_EQ(occurrences(printed, "\n"), 1U);
   }
 }
 
@@ -121,18 +123,20 @@ TEST_F(check, gives_up_its_quarantine_before_it_returns_null) {
   EXPECT_THAT(owner.verify(), IsEmpty());
 }
 
-TEST_F(check, lists_leaks_by_size) {
+// The host's own calls have no site.
+TEST_F(check, lists_leaks_of_no_known_site_by_size) {
   const std::string printed = printed_by(checked(), [](const heap& owner) {
-    take(owner, 1000, 401);
-    take(owner, 2, mib);
-    for (std::size_t bytes = 1; bytes <= 12; ++bytes) take(owner, 2, bytes);
+    for (int count = 0; count < 100; ++count) EXPECT_NE(owner.malloc(401), nullptr);
+    for (int count = 0; count < 2; ++count) EXPECT_NE(owner.malloc(mib), nullptr);
+    for (std::size_t bytes = 1; bytes <= 22; ++bytes) EXPECT_NE(owner.malloc(bytes), nullptr);
     run(owner, take(owner, 300, 401), verb::free);
   });
   EXPECT_THAT(printed,
-              testing::ContainsRegex("^lanemalloc: leaked 1026 blocks \\(2.4 MiB\\) on [^\n]*\n"
-                                     "lanemalloc:   2 of 1048576 bytes, the first at 0x[0-9a-f]+\n"
-                                     "lanemalloc:   1000 of 401 bytes"));
-  EXPECT_THAT(printed, testing::EndsWith("lanemalloc:   8 of 4 other sizes\n"));
+              testing::ContainsRegex(
+                  "^lanemalloc: leaked 124 blocks \\(2 MiB\\) on [^\n]*\n"
+                  "lanemalloc:   2 MiB in 2 blocks of 1048576 bytes, the first at 0x[0-9a-f]+\n"
+                  "lanemalloc:   39.2 KiB in 100 blocks of 401 bytes"));
+  EXPECT_THAT(printed, testing::EndsWith("lanemalloc:   10 B in 4 other blocks\n"));
 }
 
 TEST_F(check, reports_at_exit_on_a_heap_that_is_never_destroyed) {

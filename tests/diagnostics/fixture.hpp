@@ -37,7 +37,7 @@ class fixture : public test::clean_environment {
 
   static bool is_on_gpu() { return tested_device() != host_device; }
   static options plain() { return options().device(tested_device()); }
-  static options checked() { return plain().set("check", "1"); }
+  static options checked() { return plain().set("check", "1").set("error-status", "0"); }
 
   static orders run(const heap& owner, orders all) {
     EXPECT_TRUE(try_to_run(owner.ref(), all));

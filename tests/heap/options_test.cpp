@@ -67,7 +67,7 @@ using heap_options = clean_environment;
 TEST_F(heap_options, a_bad_value_names_the_option_and_what_it_accepts) {
   for (const detail::option& entry : detail::option_table()) {
     // Any word could name a file.
-    const char* bad = std::string_view(entry.name) == "stats" ? "2" : "lots";
+    const char* bad = std::string_view(entry.accepted).ends_with("a file") ? "2" : "lots";
     EXPECT_THAT(error_from([&] { options().set(entry.name, bad); }),
                 AllOf(HasSubstr(entry.name), HasSubstr(bad), HasSubstr(entry.accepted)));
     setenv(entry.variable, bad, 1);

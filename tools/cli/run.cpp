@@ -35,6 +35,14 @@ void export_options(const std::map<std::string, std::string>& options) {
     if (entry.name == std::string_view("stats") && !chosen.stats_file.empty()) {
       set_variable(entry.variable, std::filesystem::absolute(chosen.stats_file));
     }
+    if (entry.name == std::string_view("profile") && !chosen.profile_file.empty()) {
+      const std::filesystem::path file = std::filesystem::absolute(chosen.profile_file);
+      if (access(file.parent_path().c_str(), W_OK) != 0) {
+        throw std::system_error(errno, std::generic_category(),
+                                "cannot write the profile to " + file.string());
+      }
+      set_variable(entry.variable, file);
+    }
   }
 }
 

@@ -13,6 +13,7 @@
 #include <lanemalloc/core/slabs/reservation.hpp>
 #include <lanemalloc/core/slabs/slab_dispenser.hpp>
 #include <lanemalloc/core/slow_path.hpp>
+#include <lanemalloc/platform/caller.hpp>
 #include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
@@ -48,7 +49,8 @@ class allocator {
   using progress = malloc_progress<typename Platform::mask>;
 
   // Null on failure, which is reported unless `is_optional` says that the caller can do without.
-  LANEMALLOC_INLINE static void* allocate(heap_handle heap, u64 bytes, bool is_optional = false) {
+  LANEMALLOC_INLINE static void* allocate(heap_handle heap, u64 bytes, u64 caller,
+                                          bool is_optional = false) {
     const auto lanes = wave<Platform>::all_active();
     progress got;
     if (lanes.is_full()) {
@@ -60,7 +62,7 @@ class allocator {
 
       if (!got.is_done()) got = call_complete_apart(heap, got);
     }
-    return finish(heap, got, is_optional);
+    return finish(heap, got, caller, is_optional);
   }
 
   // For a full wave. Of larger blocks, a few such waves would use up a local cursor's ring.
@@ -94,14 +96,16 @@ class allocator {
   }
 
   // Lanes that have a block go along, or the wave would stay split for the rest of the kernel.
-  LANEMALLOC_INLINE static void* finish(heap_handle heap, const progress& got, bool is_optional) {
+  LANEMALLOC_INLINE static void* finish(heap_handle heap, const progress& got, u64 caller,
+                                        bool is_optional) {
     void* block = got.block();
     if (got.is_done()) return block;
     const auto lanes = wave<Platform>::again(got.lanes).with_key(heap.unchecked_map().key());
     if (heap.is_null()) return nullptr;
     const auto work = [&] {
       block = slow_path<Platform, Source, RingSlots>::run(
-          heap, lanes, got.bytes, block, got.status == progress::short_of_memory, is_optional);
+          heap, lanes, got.bytes, block, got.status == progress::short_of_memory, is_optional,
+          caller_or_here<Platform>(caller));
     };
     if constexpr (Platform::may_run_in_lockstep) {
       // From here on a wave may hold a heap's lock, or wait for it.
@@ -167,7 +171,7 @@ class allocator {
   }
 
   // Completes the lanes' reservations, or makes one attempt through the shared cursors. Checked
-  // heaps and large blocks are left to the slow path.
+  // or tracked heaps and large blocks are left to the slow path.
   template <class Lanes>
   LANEMALLOC_INLINE static progress complete(heap_handle heap, wave<Lanes> lanes,
                                              const progress& got) {

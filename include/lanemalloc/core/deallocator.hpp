@@ -7,6 +7,7 @@
 #include <lanemalloc/core/debug/error_recorder.hpp>
 #include <lanemalloc/core/debug/guard.hpp>
 #include <lanemalloc/core/debug/quarantine.hpp>
+#include <lanemalloc/core/debug/site_recorder.hpp>
 #include <lanemalloc/core/layout/block_place.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/pages/run_pool.hpp>
@@ -130,20 +131,22 @@ class deallocator {
     slabs(map).template reclassify<cache>(freed, before);
   }
 
-  // A checked heap's blocks all come here.
+  // The blocks of a heap that is not plain all come here.
   LANEMALLOC_OUTLINE static void finish_other(heap_handle heap, progress left) {
     if (heap.is_null()) return;
     const heap_map map = heap.map();
     force_to_stack(map, left);
-    if (heap.is_checked()) {
+    if (!heap.is_plain()) {
       const auto lanes = wave<Platform>::active(map.key());
-      force_to_stack(lanes);
-      left = release_held(map, lanes, guard<Platform, Source>(map).exchange(lanes, left.other));
+      force_to_stack(heap, lanes);
+      if (heap.is_tracked()) site_recorder<Platform>::note_free(map, left.other, 0);
+      if (heap.is_checked()) left.other = guard<Platform, Source>(map).exchange(lanes, left.other);
+      left = release_held(map, lanes, left.other);
     }
     settle(map, left);
   }
 
-  // For the blocks that leave a quarantine, and those that could not enter it.
+  // For the blocks that leave a quarantine, and those that do not enter one.
   LANEMALLOC_OUTLINE static progress release_held(heap_map map, wave<Platform> lanes, void* block) {
     // Other lanes have just read the block.
     lanes.sync();

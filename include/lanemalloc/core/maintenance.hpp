@@ -5,6 +5,7 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/core/deallocator.hpp>
 #include <lanemalloc/core/debug/quarantine.hpp>
+#include <lanemalloc/core/debug/site_recorder.hpp>
 #include <lanemalloc/core/heap_growth.hpp>
 #include <lanemalloc/core/layout/bulk.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
@@ -66,6 +67,7 @@ class maintenance {
     clear(header.cursors, thread, threads);
     clear(header.active_slabs, thread, threads);
     if (map_.is_checked()) clear(*header.quarantine, thread, threads);
+    site_recorder<Platform>::note_reset(map_, thread, threads);
     if (thread != 0) return;
     header.used_pages = header.long_pages = header.half_free_pages = header.admitted_cursors = 0;
   }

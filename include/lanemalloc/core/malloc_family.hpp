@@ -9,6 +9,7 @@
 #include <lanemalloc/core/deallocator.hpp>
 #include <lanemalloc/core/debug/error_recorder.hpp>
 #include <lanemalloc/core/debug/guard.hpp>
+#include <lanemalloc/core/debug/site_recorder.hpp>
 #include <lanemalloc/core/debug/trailer.hpp>
 #include <lanemalloc/core/layout/block_place.hpp>
 #include <lanemalloc/core/layout/bulk.hpp>
@@ -16,6 +17,7 @@
 #include <lanemalloc/core/layout/report.hpp>
 #include <lanemalloc/core/pages/run_pool.hpp>
 #include <lanemalloc/core/request.hpp>
+#include <lanemalloc/platform/caller.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
@@ -23,10 +25,11 @@ namespace lanemalloc::detail {
 template <class Platform, class Source, u32 RingSlots = ring_slots_per_class>
 class malloc_family {
  public:
-  LANEMALLOC_INLINE explicit malloc_family(void* handle) : heap_(handle) {}
+  LANEMALLOC_INLINE explicit malloc_family(void* handle, u64 caller = 0)
+      : heap_(handle), caller_(caller) {}
 
   [[nodiscard]] LANEMALLOC_INLINE void* malloc(u64 bytes) const {
-    return core::allocate(heap_, bytes);
+    return core::allocate(heap_, bytes, caller_);
   }
 
   LANEMALLOC_INLINE void free(void* block) const {
@@ -58,6 +61,7 @@ class malloc_family {
       const u64 skipped = (0 - reinterpret_cast<u64>(block)) & (alignment - 1);
       runs().narrow(whole_pages(map().offset_of(block)), whole_pages(kept + slack),
                     whole_pages(skipped), whole_pages(kept));
+      note_resize(block, kept + slack, block + skipped);
       block += skipped;
     }
     return with_trailer(block, bytes);
@@ -76,7 +80,7 @@ class malloc_family {
       const block_place place = block_finder<Platform>(map(), block).place();
       if (place.is_in_slab()) held = static_cast<u32>(held_bytes<Platform>(map(), place));
       if (any_of(held == 0, bytes <= held, heap_.is_checked()))
-        return realloc_other(*this, block, bytes);
+        return realloc_other(heap_, caller_or_here<Platform>(caller_), block, bytes);
     }
     void* const moved = calls.malloc(bytes);
     if (moved == nullptr) block = nullptr;
@@ -96,6 +100,8 @@ class malloc_family {
   static constexpr u64 largest = u64{max_pages} * page_bytes;
   static constexpr u64 small_bytes = 1024;
 
+  LANEMALLOC_INLINE malloc_family(heap_handle heap, u64 caller) : heap_(heap), caller_(caller) {}
+
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const { return heap_.map(); }
 
   [[nodiscard]] LANEMALLOC_INLINE void* reject(heap_error_kind kind, u64 bytes,
@@ -104,9 +110,9 @@ class malloc_family {
     return nullptr;
   }
 
-  [[nodiscard]] LANEMALLOC_OUTLINE static void* realloc_other(malloc_family heap, void* block,
-                                                              u64 bytes) {
-    return heap.resize_or_move(block, bytes);
+  [[nodiscard]] LANEMALLOC_OUTLINE static void* realloc_other(heap_handle heap, u64 caller,
+                                                              void* block, u64 bytes) {
+    return malloc_family(heap, caller).resize_or_move(block, bytes);
   }
 
   // In a checked heap a block always moves if it can, which exposes pointers to the old one.
@@ -126,8 +132,11 @@ class malloc_family {
     force_to_stack(block, bytes, place, held, is_last);
     LANEMALLOC_NO_UNROLL
     for (;; is_last = true) {
-      if (may_resize && resize_in_place(place, held, request::for_bytes(bytes))) return block;
-      moved = core::allocate(heap_, bytes, can_stay || !is_last);
+      if (may_resize && resize_in_place(place, held, request::for_bytes(bytes))) {
+        if (place.is_run()) note_resize(block, held, block);
+        return block;
+      }
+      moved = core::allocate(heap_, bytes, caller_, can_stay || !is_last);
       if (moved != nullptr || is_last) break;
     }
     fill_blocks(wave<Platform>::active(map().key()), moved, block,
@@ -143,6 +152,10 @@ class malloc_family {
       guard<Platform, Source>::write_trailer(map(), block, max_of(bytes, u64{1}));
     }
     return block;
+  }
+
+  LANEMALLOC_INLINE void note_resize(const void* before, u64 held, const void* after) const {
+    if (heap_.is_tracked()) site_recorder<Platform>::note_resize(map(), before, held, after);
   }
 
   LANEMALLOC_INLINE static u32 whole_pages(u64 bytes) {
@@ -172,6 +185,7 @@ class malloc_family {
   }
 
   heap_handle heap_;
+  u64 caller_;
 };
 
 }  // namespace lanemalloc::detail

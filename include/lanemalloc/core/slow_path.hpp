@@ -1,4 +1,4 @@
-// malloc's slow path: runs, checked heaps, and retries after the fast path has failed.
+// malloc's slow path: runs, checked and tracked heaps, and retries after the fast path has failed.
 #pragma once
 
 #include <lanemalloc/base/bits.hpp>
@@ -8,6 +8,7 @@
 #include <lanemalloc/core/deallocator.hpp>
 #include <lanemalloc/core/debug/failure_log.hpp>
 #include <lanemalloc/core/debug/guard.hpp>
+#include <lanemalloc/core/debug/site_recorder.hpp>
 #include <lanemalloc/core/debug/trailer.hpp>
 #include <lanemalloc/core/heap_growth.hpp>
 #include <lanemalloc/core/layout/cursor_id.hpp>
@@ -29,19 +30,19 @@ class slow_path {
  public:
   // `block` and `is_short` are the result of the first try, if there was one.
   LANEMALLOC_OUTLINE static void* run(heap_handle heap, wave<Platform> lanes, u64 bytes,
-                                      void* block, bool is_short, bool is_optional) {
+                                      void* block, bool is_short, bool is_optional, u64 caller) {
     slow_path own(heap, lanes, bytes, block, is_short);
-    force_to_stack(own, is_optional);
+    force_to_stack(own, is_optional, caller);
     for (;;) {
       own.retry();
-      if (!own.lanes_.any(own.block_ == nullptr) && !own.heap_.is_checked()) return own.block_;
+      if (!own.lanes_.any(own.block_ == nullptr) && own.heap_.is_plain()) return own.block_;
       if (own.lanes_.any(own.is_short_)) {
         own.handle_shortage();
       } else if (!own.drain()) {
         break;
       }
     }
-    own.finish(is_optional);
+    own.finish(is_optional, caller);
     return own.block_;
   }
 
@@ -156,9 +157,12 @@ class slow_path {
     return drains_++ == 0 || found;
   }
 
-  LANEMALLOC_INLINE void finish(const bool& is_optional) const {
+  LANEMALLOC_INLINE void finish(const bool& is_optional, const u64& caller) const {
     if (block_ != nullptr && heap_.is_checked()) {
       guard<Platform, Source>::write_trailer(heap_.map(), block_, bytes_);
+    }
+    if (heap_.is_tracked() && (block_ != nullptr || !is_optional)) {
+      site_recorder<Platform>::note_malloc(heap_.map(), block_, bytes_, caller);
     }
     const bool has_failed = block_ == nullptr && !is_optional;
     failure_log<Platform, Source>(heap_.map()).note(lanes_, has_failed ? bytes_ : 0);

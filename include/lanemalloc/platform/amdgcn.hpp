@@ -141,6 +141,10 @@ struct amdgcn_platform {
     for (; ns >= 64; ns -= 64) __builtin_amdgcn_s_sleep(2);
   }
 
+  // The counter runs at 100 MHz.
+  LANEMALLOC_INLINE static u64 nanoseconds() { return __builtin_readsteadycounter() * 10; }
+  LANEMALLOC_INLINE static u32 launch() { return 0; }
+
   LANEMALLOC_INLINE static thread_identity identity() {
     return {{__builtin_amdgcn_workgroup_id_x(), __builtin_amdgcn_workgroup_id_y(),
              __builtin_amdgcn_workgroup_id_z()},

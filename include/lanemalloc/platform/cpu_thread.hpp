@@ -13,6 +13,7 @@ struct cpu_thread {
   u32 grid_size[3];
 
   void (*rest)(u32 ns);
+  u64 (*nanoseconds)();
   void (*sync_block)();
   // Ends the calling thread, and runs no destructor.
   void (*leave)();

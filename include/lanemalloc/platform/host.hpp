@@ -9,7 +9,8 @@
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/thread_identity.hpp>
 
-// A program of `lanemalloc cc` has no library but its runtime, which defines `rest_thread`.
+// A program of `lanemalloc cc` has no library but its runtime, which defines the next two
+// functions.
 #ifndef LANEMALLOC_STANDALONE
 #include <chrono>
 #include <thread>
@@ -19,7 +20,12 @@ namespace lanemalloc::detail {
 
 #ifdef LANEMALLOC_STANDALONE
 void rest_thread(u32 ns);
+u64 steady_nanoseconds();
 #else
+inline u64 steady_nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 inline void rest_thread(u32 ns) {
   if (ns < 4000) {
     std::this_thread::yield();
@@ -59,7 +65,10 @@ struct host_platform {
     __atomic_store_n(word, value, builtin(how));
   }
   // Some value that `word` has held, perhaps an old one from a nearby cache.
-  static u32 peek(const u32* word) { return load(word, order::relaxed); }
+  template <class T>
+  static T peek(const T* word) {
+    return load(word, order::relaxed);
+  }
 
   // These return the old value, and have device scope.
   template <class T>
@@ -112,6 +121,16 @@ struct host_platform {
   }
   // Lets others run, for about this long.
   static void pause(u32 ns) { rest_thread(ns); }
+
+  // A clock that all lanes share.
+  static u64 nanoseconds() { return steady_nanoseconds(); }
+  // Differs between one kernel's launch and the next.
+  static u32 launch() { return 0; }
+  // Where the code that has this call inlined is: see platform/caller.hpp.
+  __attribute__((noinline)) static u64 caller() {
+    asm volatile("");
+    return reinterpret_cast<u64>(__builtin_return_address(0));
+  }
 
   // For messages. A CPU thread is thread 0 of a block of its own.
   static thread_identity identity() { return {{locality(), 0, 0}, {0, 0, 0}}; }

@@ -6,6 +6,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/platform/caller.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/thread_identity.hpp>
 
@@ -205,6 +206,19 @@ struct nvptx_platform {
     return cycles + (multiprocessor() << 21) + (lane() << 16);
   }
   LANEMALLOC_INLINE static void pause(u32 ns) { asm volatile("nanosleep.u32 %0;" : : "r"(ns)); }
+
+  LANEMALLOC_INLINE static u64 nanoseconds() {
+    u64 now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+  }
+  LANEMALLOC_INLINE static u32 launch() {
+    u64 grid = 0;
+    asm("mov.u64 %0, %%gridid;" : "=l"(grid));
+    return static_cast<u32>(grid);
+  }
+  // The assembler would move a plain constant into the function that it is passed to.
+  LANEMALLOC_INLINE static u64 caller() { return u64{blank_stamp ^ opaque_zero()} << 32; }
 
   LANEMALLOC_INLINE static thread_identity identity() {
     thread_identity own{};

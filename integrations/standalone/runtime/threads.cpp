@@ -66,6 +66,7 @@ extern "C" void lanemalloc_enter(const program::program_start* start, program::p
 #define LANEMALLOC_PLACE(special, member) {self->member[0], self->member[1], self->member[2]}
 
 void lanemalloc::detail::rest_thread(u32 ns) { self->rest(ns); }
+lanemalloc::detail::u64 lanemalloc::detail::steady_nanoseconds() { return self->nanoseconds(); }
 void lanemalloc_sync_block() { self->sync_block(); }
 
 void program::leave_thread() {

@@ -55,9 +55,7 @@ class cuda_driver final : public driver {
   }
 
   // compute-sanitizer lists the device's memory at each launch, and faults on what is mapped later.
-  [[nodiscard]] bool hides_growth() const noexcept override {
-    return !environment_variable("NV_SANITIZER_INJECTION_PORT_BASE").empty();
-  }
+  [[nodiscard]] bool hides_growth() const noexcept override { return is_under_compute_sanitizer(); }
 
   [[nodiscard]] bool replays_kernels() const noexcept override { return is_profiled_; }
   [[nodiscard]] bool is_integrated() const noexcept override { return is_integrated_; }
@@ -316,6 +314,10 @@ class cuda_driver final : public driver {
 };
 
 }  // namespace
+
+bool is_under_compute_sanitizer() {
+  return !environment_variable("NV_SANITIZER_INJECTION_PORT_BASE").empty();
+}
 
 std::unique_ptr<driver> open_cuda_driver(int device) {
   if (device == default_device) {

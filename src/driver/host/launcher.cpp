@@ -85,6 +85,7 @@ cpu_thread place_in(const grid_shape& grid, u64 block, u64 thread) {
     block /= grid.blocks[axis];
   }
   self.rest = rest_thread;
+  self.nanoseconds = steady_nanoseconds;
   self.sync_block = [] { block_barrier->arrive_and_wait(); };
   self.leave = leave;
   return self;

@@ -1,6 +1,7 @@
 // usage: bind_file CUBIN OUTPUT
 //
-// Binds a cubin to the allocator and audits the result, as a load does, but with no driver.
+// Binds a cubin to the allocator and audits the result, as a load does, but with no driver. Then it
+// does the same as for a tracked heap, writes OUTPUT.stamped, and prints the sites that it finds.
 #include <cstdio>
 #include <fstream>
 #include <stdexcept>
@@ -8,6 +9,7 @@
 #include "relink/allocator_code.hpp"
 #include "relink/bind.hpp"
 #include "relink/module_image.hpp"
+#include "relink/stamps.hpp"
 #include "support/shell.hpp"
 
 int main(int argc, char** argv) try {
@@ -18,11 +20,25 @@ int main(int argc, char** argv) try {
   if (detail::is_plainly_idle(detail::image_in(program_bytes), program.architecture())) {
     throw std::runtime_error("it would be passed over as idle");
   }
-  const std::string allocator_bytes = detail::allocator_cubin(program.architecture());
-  const detail::cubin allocator(allocator_bytes);
-  const std::string bound = detail::bind_allocator(program, allocator);
-  detail::audit_binding(program, detail::cubin(bound), detail::stack_bytes_of(allocator));
-  return std::ofstream(argv[2], std::ios::binary) << bound ? 0 : 1;
+  const auto bind = [&](bool finds_callers) {
+    const std::string allocator_bytes =
+        detail::allocator_cubin(program.architecture(), finds_callers);
+    const detail::cubin allocator(allocator_bytes);
+    std::string bound = detail::bind_allocator(program, allocator);
+    detail::audit_binding(program, detail::cubin(bound), detail::stack_bytes_of(allocator));
+    return bound;
+  };
+  detail::code_sites sites;
+  sites.first_stamp = 1;
+  const std::string stamped = detail::with_stamps(detail::cubin(bind(true)), sites);
+  for (const auto& function : sites.functions) {
+    for (const auto& [offset, site] : function.calls) std::puts(describe(site).c_str());
+  }
+  for (const auto& site : sites.inlined) std::puts(describe(site).c_str());
+  const bool is_written = std::ofstream(argv[2], std::ios::binary) << bind(false) &&
+                          std::ofstream(argv[2] + std::string(".stamped"), std::ios::binary)
+                              << stamped;
+  return is_written ? 0 : 1;
 } catch (const std::exception& failure) {
   std::fprintf(stderr, "%s\n", failure.what());
   return 1;

@@ -8,9 +8,11 @@
 #include "common/file.hpp"
 #include "relink/bind.hpp"
 #include "relink/fat_binary.hpp"
+#include "relink/function_table.hpp"
 #include "relink/line_table.hpp"
 #include "relink/module_image.hpp"
 #include "relink/ptx.hpp"
+#include "relink/stamps.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -49,6 +51,17 @@ void try_lines(const std::string& bytes) {
   }
 }
 
+void try_stamps(const std::string& bytes) try {
+  const cubin file(bytes);
+  code_sites sites;
+  if (with_stamps(file, sites).size() < bytes.size()) std::abort();
+  for (const std::uint32_t each : callers_of_the_heap(file)) {
+    if (each >= file.symbols().size()) std::abort();
+  }
+} catch (const unreadable_image&) {
+  return;
+}
+
 void try_image(std::string_view bytes, unsigned architecture) {
   const module_image image = image_in(bytes);
   if (image.code.size() > bytes.size()) std::abort();
@@ -57,6 +70,7 @@ void try_image(std::string_view bytes, unsigned architecture) {
     heap_use use;
     use.add(part);
     if (part.type != link_input::cubin || architecture != 90) continue;
+    try_stamps(part.bytes);
     try_lines(part.bytes);
     try_binding(part.bytes);
   }

@@ -26,6 +26,27 @@ def releases():
     return sys.modules["torch"].cuda.releases
 
 
+def test_an_error_crosses_from_the_heap_of_lanemalloc_run():
+    code = "import test_shared_heap as tests; tests.fail_in_the_preloaded_heap()"
+    command = ["lanemalloc", "run", "--", sys.executable, "-c", code]
+    result = run_python(
+        "-c",
+        f"import os; os.execvp('lanemalloc', {command!r})",
+        PYTHONPATH=os.environ["PYTHONPATH"] + ":cpu",
+        LD_PRELOAD=os.environ["FAKE_CARD"],
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def fail_in_the_preloaded_heap():
+    card, module = installed()
+    with pytest.raises(lanemalloc.Error, match="too small"):
+        lanemalloc.device_heap().set_limit(1)
+    rows = card.take(module, 2, 64)
+    with pytest.raises(ValueError, match="cannot pack"):
+        lanemalloc.pack(rows, card.array([1000, 1], np.int64), "i4")
+
+
 @in_own_process
 def test_serves_modules_that_are_loaded_afterwards():
     card, module = installed()

@@ -57,7 +57,8 @@ struct platform {
     memory::store(word, value, step(word, access_kind::store, how));
   }
   // The words that are peeked at start from zero, so that is the stalest value there can be.
-  static u32 peek(const u32* word) {
+  template <class T>
+  static T peek(const T* word) {
     return random_word() % 4 == 0 ? 0 : load(word, order::relaxed);
   }
   template <class T>
@@ -91,6 +92,8 @@ struct platform {
   static bool is_grid_small() { return false; }
   static u32 entropy() { return random_word(); }
   static void pause(u32 ns) { sleep_for(ns); }
+  static detail::u64 nanoseconds() { return 0; }
+  static u32 launch() { return 0; }
   static detail::thread_identity identity() { return {{wave_index(), 0, 0}, {lane(), 0, 0}}; }
   static void trap() { memory::trap(); }
 

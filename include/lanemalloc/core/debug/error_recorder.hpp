@@ -5,6 +5,7 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/division.hpp>
 #include <lanemalloc/base/register_use.hpp>
+#include <lanemalloc/core/debug/site_recorder.hpp>
 #include <lanemalloc/core/layout/block_place.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_state.hpp>
@@ -45,7 +46,12 @@ class error_recorder {
     const u64 ordinal =
         Platform::fetch_add(&header.errors[static_cast<u32>(problem.kind)], u64{1}, order::relaxed);
     if (ordinal < described_per_kind) {
-      Source(header.source_state).describe(problem, static_cast<u32>(ordinal), identify());
+      heap_error whole = problem;
+      if (problem.kind <= heap_error_kind::write_after_free && problem.block_bytes != 0) {
+        whole.caller =
+            site_recorder<Platform>::caller_of(map_, reinterpret_cast<void*>(problem.block));
+      }
+      Source(header.source_state).describe(whole, static_cast<u32>(ordinal), identify());
     }
   }
 

@@ -74,6 +74,7 @@ struct failure_tally {
 };
 
 struct quarantine_rings;
+struct site_table;
 
 struct alignas(line_bytes) stripe_gap {
   unsigned char unused[stripe_bytes];
@@ -113,6 +114,7 @@ struct control {
   u64 damaged_blocks;
   u64 errors[heap_error_kind_count];
   quarantine_rings* quarantine;  // null unless the heap is checked; the host writes it once
+  site_table* sites;             // null unless the heap is tracked; only the host writes it
 
   // Belongs to the page source.
   alignas(line_bytes) unsigned char source_state[line_bytes];
@@ -201,27 +203,35 @@ class heap_map {
   unsigned char* base_;
 };
 
-// Names a heap in device code: `base`, plus one if the heap is checked, or else null. An unchecked
-// heap therefore pays for the checks with one branch and no load.
+// Names a heap in device code: `base` and two flags, or else null. A plain heap therefore pays for
+// checks and for the tracking of sites with one branch and no load.
 class heap_handle {
  public:
+  static constexpr u32 checked = 1;
+  static constexpr u32 tracked = 2;
+
   LANEMALLOC_INLINE explicit heap_handle(void* handle) : word_(reinterpret_cast<u64>(handle)) {}
 
   [[nodiscard]] LANEMALLOC_INLINE bool is_null() const { return word_ == 0; }
-  [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const { return check_bit() != 0; }
-  [[nodiscard]] LANEMALLOC_INLINE bool is_plain() const {
-    return all_of(!is_null(), !is_checked());
+  [[nodiscard]] LANEMALLOC_INLINE bool is_checked() const { return (flags() & checked) != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE bool is_tracked() const { return (flags() & tracked) != 0; }
+  [[nodiscard]] LANEMALLOC_INLINE bool is_plain() const { return all_of(!is_null(), flags() == 0); }
+  // For whoever records the sites of its own calls.
+  [[nodiscard]] LANEMALLOC_INLINE heap_handle untracked() const {
+    return heap_handle(reinterpret_cast<void*>(word_ & ~u64{tracked}));
   }
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const {
-    return heap_map(reinterpret_cast<void*>(word_ - check_bit()));
+    return heap_map(reinterpret_cast<void*>(word_ - flags()));
   }
-  // map() without the extra registers. For a checked heap only key() of the result is valid.
+  // map() without the extra registers. Unless the heap is plain, only key() of the result is valid.
   [[nodiscard]] LANEMALLOC_INLINE heap_map unchecked_map() const {
     return heap_map(reinterpret_cast<void*>(word_));
   }
 
  private:
-  [[nodiscard]] LANEMALLOC_INLINE u32 check_bit() const { return static_cast<u32>(word_) & 1; }
+  [[nodiscard]] LANEMALLOC_INLINE u32 flags() const {
+    return static_cast<u32>(word_) & (checked | tracked);
+  }
 
   u64 word_;
 };

@@ -38,6 +38,7 @@ struct heap_error {
   u64 block;        // its address, or the address that was freed if that is in no block
   u64 block_bytes;  // zero if there is no block
   u64 offset;       // of the freed address, or of the first damaged byte
+  u64 caller = 0;   // that made the block, if it is known
 };
 
 // The block index that stands for the host in a report. No grid is this wide.

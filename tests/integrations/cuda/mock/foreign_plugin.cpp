@@ -1,5 +1,5 @@
 // Looks like a binary of some other version of lanemalloc that has provided the process's table.
-#include "attach/binary_notes.hpp"
+#include "common/binary_notes.hpp"
 
 struct foreign_record {
   unsigned rendezvous;
@@ -10,4 +10,4 @@ struct foreign_record {
 extern "C" {
 __attribute__((used, visibility("hidden"))) foreign_record record{1, 999, &record};
 }
-LANEMALLOC_BINARY_NOTE(record);
+LANEMALLOC_BINARY_NOTE(1, record);

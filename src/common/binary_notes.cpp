@@ -1,4 +1,4 @@
-#include "attach/binary_notes.hpp"
+#include "common/binary_notes.hpp"
 
 #include <link.h>
 
@@ -10,9 +10,8 @@ namespace lanemalloc::detail {
 namespace {
 
 constexpr char note_name[] = "lanemalloc";
-constexpr unsigned note_type = 1;
 
-void* find_in_segment(char* note, std::size_t bytes, std::size_t alignment) {
+void* find_in_segment(unsigned note_type, char* note, std::size_t bytes, std::size_t alignment) {
   const auto padded = [alignment](std::size_t n) { return (n + alignment - 1) & ~(alignment - 1); };
   ElfW(Nhdr) header;
   while (bytes >= sizeof header) {
@@ -34,11 +33,12 @@ void* find_in_segment(char* note, std::size_t bytes, std::size_t alignment) {
   return nullptr;
 }
 
-void* find_in_binary(const dl_phdr_info& binary) {
+void* find_in_binary(unsigned note_type, const dl_phdr_info& binary) {
   for (const ElfW(Phdr) & segment : std::span(binary.dlpi_phdr, binary.dlpi_phnum)) {
     if (segment.p_type != PT_NOTE) continue;
     char* start = reinterpret_cast<char*>(binary.dlpi_addr + segment.p_vaddr);
-    if (void* found = find_in_segment(start, segment.p_memsz, segment.p_align == 8 ? 8 : 4)) {
+    if (void* found =
+            find_in_segment(note_type, start, segment.p_memsz, segment.p_align == 8 ? 8 : 4)) {
       return found;
     }
   }
@@ -62,9 +62,10 @@ void with_binaries_locked(const std::function<void()>& action) {
   });
 }
 
-void for_each_noted_binary(const std::function<void(const char*, void*)>& visit) {
+void for_each_noted_binary(unsigned note_type,
+                           const std::function<void(const char*, void*)>& visit) {
   iterate_binaries([&](const dl_phdr_info& binary) {
-    if (void* variable = find_in_binary(binary)) visit(binary.dlpi_name, variable);
+    if (void* variable = find_in_binary(note_type, binary)) visit(binary.dlpi_name, variable);
     return false;
   });
 }

@@ -5,10 +5,12 @@
 
 // The note holds the distance to `variable`, a hidden extern "C" name, so it needs no relocation.
 // Its fields: the sizes of the name and of the payload, the type, the name, the payload.
-#define LANEMALLOC_BINARY_NOTE(variable)              \
+#define LANEMALLOC_BINARY_NOTE(type, variable) LANEMALLOC_EXPANDED_NOTE(type, variable)
+#define LANEMALLOC_EXPANDED_NOTE(type, variable)      \
   asm(".pushsection .note.lanemalloc, \"a\", %note\n" \
       ".balign 4\n"                                   \
-      ".long 11, 4, 1\n"                              \
+      ".long 11, 4, " #type                           \
+      "\n"                                            \
       ".asciz \"lanemalloc\"\n"                       \
       ".balign 4\n"                                   \
       ".long " #variable                              \
@@ -22,6 +24,7 @@ namespace lanemalloc::detail {
 void with_binaries_locked(const std::function<void()>& action);
 
 // Calls `visit` under the same lock, in load order. `path` is empty for the program.
-void for_each_noted_binary(const std::function<void(const char* path, void* variable)>& visit);
+void for_each_noted_binary(unsigned note_type,
+                           const std::function<void(const char* path, void* variable)>& visit);
 
 }  // namespace lanemalloc::detail

@@ -1,0 +1,124 @@
+#include "relink/function_table.hpp"
+
+#include <algorithm>
+#include <lanemalloc/base/bits.hpp>
+#include <map>
+
+#include "common/bytes.hpp"
+#include "relink/cubin_editor.hpp"
+#include "relink/ptx.hpp"
+
+namespace lanemalloc::detail {
+namespace {
+
+// The call graph is pairs of symbols, in lists. Each list starts with a zero and its own number.
+struct graph_entry {
+  std::uint32_t first;
+  std::int32_t second;
+};
+constexpr std::int32_t calls_list = -1;
+constexpr std::int32_t addresses_taken_list = -2;
+constexpr std::int32_t indirect_calls_list = -3;
+
+std::vector<graph_entry> graph_of(const cubin& code) {
+  return read_all<graph_entry>(code.contents(code.section_of_type(section_type::call_graph)));
+}
+
+void add_table(const cubin& code, const code_form& form, std::uint64_t first,
+               const std::vector<std::uint32_t>& functions, cubin_editor& out) {
+  const std::vector<symbol> symbols = code.symbols(form);
+  const auto found = std::ranges::find(symbols, function_table_name, &symbol::name);
+  if (found == symbols.end()) throw unreadable_image("its two tables of symbols differ");
+  const std::uint32_t symbols_section = code.section_of_type(form.symbols_type);
+  Elf64_Sym table = found->entry;
+  std::string& variables = out.contents(table.st_shndx);
+  table.st_value = round_up(variables.size(), sizeof first);
+  table.st_size = (functions.size() + 1) * sizeof first;
+  variables.resize(table.st_value + table.st_size);
+  write_at(variables, table.st_value, first);
+  write_at(out.contents(symbols_section), (found - symbols.begin()) * sizeof table, table);
+
+  const bool is_mercury = form.symbols_type == mercury_form.symbols_type;
+  const std::uint32_t address_relocation = is_mercury ? 0x10002 : 2;
+  const char* const name = is_mercury ? ".nv.merc.rela.nv.global.init" : ".rela.nv.global.init";
+  std::uint32_t relocations = code.section_named(name);
+  if (relocations == 0) {
+    Elf64_Shdr header{};
+    header.sh_type = is_mercury ? section_type::mercury_relocations : SHT_RELA;
+    header.sh_flags = SHF_INFO_LINK | (code.section(symbols_section).sh_flags & SHF_MASKPROC);
+    header.sh_link = symbols_section;
+    header.sh_info = table.st_shndx;
+    header.sh_addralign = alignof(Elf64_Rela);
+    header.sh_entsize = sizeof(Elf64_Rela);
+    relocations = out.add_section(name, header, "");
+  }
+  std::uint64_t offset = table.st_value;
+  for (const std::uint32_t each : functions) {
+    out.contents(relocations) +=
+        bytes_of(Elf64_Rela{.r_offset = offset += sizeof first,
+                            .r_info = ELF64_R_INFO(each, address_relocation),
+                            .r_addend = 0});
+  }
+}
+
+// As the compiler does for a kernel whose address is taken, so that the driver loads it at once.
+void list_as_taken(const cubin& code, const std::vector<std::uint32_t>& functions,
+                   cubin_editor& out) {
+  const std::vector<symbol> symbols = code.symbols();
+  const std::vector<graph_entry> graph = graph_of(code);
+  const auto marker = std::ranges::find_if(graph, [](graph_entry each) {
+    return each.first == 0 && each.second == addresses_taken_list;
+  });
+  if (marker == graph.end()) throw unreadable_image("its call graph has an unknown layout");
+  const auto end = std::ranges::find(marker + 1, graph.end(), 0U, &graph_entry::first);
+  std::string added;
+  for (const std::uint32_t each : functions) {
+    const bool is_listed = std::ranges::find(marker, end, each, &graph_entry::first) != end;
+    if (symbols[each].is_kernel() && !is_listed) added += bytes_of(graph_entry{each, 0});
+  }
+  out.contents(code.section_of_type(section_type::call_graph))
+      .insert((end - graph.begin()) * sizeof(graph_entry), added);
+}
+
+}  // namespace
+
+std::set<std::uint32_t> callers_of_the_heap(const cubin& code) {
+  const std::vector<symbol> symbols = code.symbols();
+  std::multimap<std::uint32_t, std::uint32_t> callers;
+  std::set<std::uint32_t> found;
+  std::vector<std::uint32_t> unvisited;
+  std::int32_t list = 0;
+  for (const graph_entry each : graph_of(code)) {
+    const auto callee = static_cast<std::uint32_t>(each.second);
+    if (each.first == 0) list = each.second;
+    if (each.first == 0 || each.first >= symbols.size()) continue;
+    if (list == indirect_calls_list) unvisited.push_back(each.first);
+    if (list != calls_list || callee >= symbols.size()) continue;
+    callers.emplace(callee, each.first);
+    if (is_heap_function(symbols[callee].name)) found.insert(each.first);
+  }
+  unvisited.insert(unvisited.end(), found.begin(), found.end());
+  for (std::set<std::uint32_t> visited; !unvisited.empty();) {
+    const std::uint32_t next = unvisited.back();
+    unvisited.pop_back();
+    if (!visited.insert(next).second) continue;
+    if (symbols[next].is_kernel()) found.insert(next);
+    const auto [first, last] = callers.equal_range(next);
+    for (auto each = first; each != last; ++each) unvisited.push_back(each->second);
+  }
+  std::erase_if(found, [&](std::uint32_t index) {
+    const symbol& each = symbols[index];
+    return !each.is_function() || each.entry.st_shndx == SHN_UNDEF || each.entry.st_value != 0;
+  });
+  return found;
+}
+
+std::string with_function_table(const cubin& code, std::uint64_t first,
+                                const std::vector<std::uint32_t>& functions) {
+  cubin_editor out(code);
+  for (const code_form& form : code.forms()) add_table(code, form, first, functions, out);
+  list_as_taken(code, functions, out);
+  return out.finish();
+}
+
+}  // namespace lanemalloc::detail
