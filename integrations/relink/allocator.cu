@@ -138,7 +138,7 @@ constexpr bool finds_callers = true;
 constexpr bool finds_callers = false;
 #endif
 
-// Of the function that this is inlined in, which must not have made a call yet. stamps.cpp makes
+// Of the function that this is inlined in. stamps.cpp makes
 // these instructions read the return address and the kernel's address instead.
 __device__ __forceinline__ u64 own_caller() {
   if (!finds_callers) return 0;

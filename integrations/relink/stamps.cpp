@@ -37,6 +37,18 @@ instruction load_in_place_of(instruction old, std::uint64_t offset) {
           .high = (old.high & ~std::uint64_t{0xffffffff}) | 0x800};
 }
 
+// The same from where `store` has put a register on the stack.
+instruction reload_in_place_of(instruction old, instruction store) {
+  return {.low = 0x983 | (old.low & 0xfff000) | (store.low & 0xffffff00ff000000),
+          .high = (old.high & ~std::uint64_t{0xffffffff}) | 0x100800};
+}
+
+// STL [R1 + offset], R20
+bool saves_return_address(instruction each) {
+  return (each.low & 0xffff00ffff) == ((return_register << 32) | 0x01007387) &&
+         (each.high & 0xffffffff) == 0x100800;
+}
+
 bool is_of_the_allocator(const cubin& code, std::uint32_t section) {
   const std::string_view name = code.name_of(section);
   return name.ends_with("$lanemalloc") || name == ".text.malloc" || name == ".text.free" ||
@@ -132,17 +144,22 @@ std::string with_return_addresses(const cubin& allocator) {
     if ((allocator.section(section).sh_flags & SHF_EXECINSTR) == 0) continue;
     std::uint64_t at = allocator.section(section).sh_offset;
     bool is_return_address_intact = true;
+    std::optional<instruction> saved;
     for (const instruction each : read_all<instruction>(allocator.contents(section))) {
       const unsigned source = each.opcode() == read_special_register ? (each.high >> 8) & 0xff : 0;
       if (source == for_return_address) {
-        if (!is_return_address_intact) throw unreadable_image("the allocator loses its caller");
-        write_at(bytes, at, move_in_place_of(each, return_register));
+        if (!is_return_address_intact && !saved)
+          throw unreadable_image("the allocator loses its caller");
+        write_at(bytes, at,
+                 is_return_address_intact ? move_in_place_of(each, return_register)
+                                          : reload_in_place_of(each, *saved));
       } else if (source == for_kernel_address) {
         write_at(bytes, at,
                  allocator.architecture() == tried_architecture
                      ? load_in_place_of(each, kernel_address_offset)
                      : move_in_place_of(each, zero_register));
       }
+      if (is_return_address_intact && saves_return_address(each)) saved = each;
       if (each.is_call() || each.destination() == return_register) is_return_address_intact = false;
       at += sizeof each;
     }
