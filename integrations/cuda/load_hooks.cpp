@@ -61,10 +61,14 @@ CUresult load(Code* loaded, const source& from, LoadImage load_image,
   if (status != CUDA_SUCCESS) return status;
   if (!unread.empty()) note_unreadable(name_of(from), unread.c_str());
   if (!outcome.failure.empty()) note_left_behind(name_of(from), outcome.failure.c_str());
-  if (outcome.handles.empty() && !outcome.image) return status;
+  if (outcome.failure.empty() && !outcome.failure_to_stamp.empty()) {
+    note_unstamped(name_of(from), outcome.failure_to_stamp.c_str());
+  }
+  const bool needs_heap = !outcome.handles.empty();
+  if (!needs_heap && !outcome.image) return status;
   enlist(*loaded, name_of(from), std::move(outcome));
   // A module can be launched by calls that have no hook.
-  if (std::is_same_v<Code, CUmodule>) attach_before_launch(nullptr);
+  if (std::is_same_v<Code, CUmodule> && needs_heap) attach_before_launch(nullptr);
   return status;
 } catch (const std::exception&) {
   return CUDA_ERROR_OUT_OF_MEMORY;  // on the host: nothing else is thrown this far

@@ -6,6 +6,7 @@
 #include "common/error_text.hpp"
 #include "common/immortal.hpp"
 #include "common/source_names.hpp"
+#include "cuda/callers.hpp"
 #include "diagnostics/messages.hpp"
 
 namespace lanemalloc::detail {
@@ -56,6 +57,12 @@ void note_late_module(std::set<std::string> kernels) {
   say("the module of " + names +
       " allocates, and came before lanemalloc, so it stays on CUDA's heap; "
       "load it anew, or start the program with `lanemalloc run`");
+}
+
+void note_unstamped(const std::string& module_name, const char* reason) {
+  // Python stamps all code, in case a profile is started.
+  if (always_finds_callers.load(std::memory_order_relaxed)) return;
+  say("reports will not name the sites of " + module_name + ": ", reason);
 }
 
 void note_unsanitized(bool has_other_code) {

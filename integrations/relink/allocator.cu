@@ -43,7 +43,18 @@ __device__ void* handle() {
   return reinterpret_cast<void*>(
       __ldg(reinterpret_cast<const unsigned long long*>(&LANEMALLOC_HANDLE)));
 }
-__device__ heap_handle own() { return heap_handle(handle()); }
+
+#ifdef LANEMALLOC_FINDS_CALLERS
+constexpr bool finds_callers = true;
+#else
+constexpr bool finds_callers = false;
+#endif
+
+// Such calls are recorded on their way in. A profile may start or end while one is in its steps.
+__device__ bool is_recorded_here() { return finds_callers && heap_handle(handle()).is_tracked(); }
+__device__ heap_handle own() {
+  return finds_callers ? heap_handle(handle()).untracked() : heap_handle(handle());
+}
 
 }  // namespace
 
@@ -88,8 +99,8 @@ LANEMALLOC_FORK(free, usize, lanes::all_active().is_full())
 LANEMALLOC_FORK(free_rest, giving::progress, !value.is_done())
 
 #ifdef LANEMALLOC_FINDS_CALLERS
-LANEMALLOC_FORK(malloc_tracked, usize, own().is_tracked())
-LANEMALLOC_FORK(free_tracked, usize, own().is_tracked())
+LANEMALLOC_FORK(malloc_tracked, usize, is_recorded_here())
+LANEMALLOC_FORK(free_tracked, usize, is_recorded_here())
 LANEMALLOC_STEP void* lanemalloc_malloc_tracked(usize bytes);
 LANEMALLOC_STEP void lanemalloc_free_tracked(void* block);
 #endif
@@ -132,12 +143,6 @@ LANEMALLOC_STEP void lanemalloc_free(void* block) { deallocate(block); }
 
 namespace {
 
-#ifdef LANEMALLOC_FINDS_CALLERS
-constexpr bool finds_callers = true;
-#else
-constexpr bool finds_callers = false;
-#endif
-
 // Of the function that this is inlined in. stamps.cpp makes
 // these instructions read the return address and the kernel's address instead.
 __device__ __forceinline__ u64 own_caller() {
@@ -151,18 +156,16 @@ __device__ __forceinline__ u64 own_caller() {
   return (u64{lanemalloc::detail::blank_stamp + (kernel >> 7)} << 32) | address;
 }
 
-__device__ bool is_recorded_here() { return finds_callers && own().is_tracked(); }
-
 // The slow path would record these too, but take several times as long.
 __device__ __noinline__ void* allocate_tracked(usize bytes, u64 caller) {
-  void* const block = taking::allocate(own().untracked(), bytes, 0);
+  void* const block = taking::allocate(own(), bytes, 0);
   recorder::note_malloc(own().map(), block, bytes, caller);
   return block;
 }
 
 __device__ __noinline__ void deallocate_tracked(void* block, u64 caller) {
   recorder::note_free(own().map(), block, caller);
-  giving::deallocate(own().untracked(), block);
+  giving::deallocate(own(), block);
 }
 
 // So that realloc holds few registers of its own.

@@ -24,6 +24,20 @@ std::vector<graph_entry> graph_of(const cubin& code) {
   return read_all<graph_entry>(code.contents(code.section_of_type(section_type::call_graph)));
 }
 
+using edges = std::multimap<std::uint32_t, std::uint32_t>;
+
+std::set<std::uint32_t> reached_from(std::vector<std::uint32_t> unvisited, const edges& by) {
+  std::set<std::uint32_t> reached;
+  while (!unvisited.empty()) {
+    const std::uint32_t next = unvisited.back();
+    unvisited.pop_back();
+    if (!reached.insert(next).second) continue;
+    const auto [first, last] = by.equal_range(next);
+    for (auto each = first; each != last; ++each) unvisited.push_back(each->second);
+  }
+  return reached;
+}
+
 void add_table(const cubin& code, const code_form& form, std::uint64_t first,
                const std::vector<std::uint32_t>& functions, cubin_editor& out) {
   const std::vector<symbol> symbols = code.symbols(form);
@@ -84,31 +98,35 @@ void list_as_taken(const cubin& code, const std::vector<std::uint32_t>& function
 
 std::set<std::uint32_t> callers_of_the_heap(const cubin& code) {
   const std::vector<symbol> symbols = code.symbols();
-  std::multimap<std::uint32_t, std::uint32_t> callers;
-  std::set<std::uint32_t> found;
-  std::vector<std::uint32_t> unvisited;
+  edges callers;
+  edges callees;
+  std::set<std::uint32_t> direct;
+  std::vector<std::uint32_t> roots;
+  std::vector<std::uint32_t> suspects;  // they call the heap, or through a pointer
   std::int32_t list = 0;
   for (const graph_entry each : graph_of(code)) {
     const auto callee = static_cast<std::uint32_t>(each.second);
     if (each.first == 0) list = each.second;
     if (each.first == 0 || each.first >= symbols.size()) continue;
-    if (list == indirect_calls_list) unvisited.push_back(each.first);
+    if (list == addresses_taken_list || symbols[each.first].is_kernel())
+      roots.push_back(each.first);
+    if (list == indirect_calls_list) suspects.push_back(each.first);
     if (list != calls_list || callee >= symbols.size()) continue;
     callers.emplace(callee, each.first);
-    if (is_heap_function(symbols[callee].name)) found.insert(each.first);
+    callees.emplace(each.first, callee);
+    if (is_heap_function(symbols[callee].name)) direct.insert(each.first);
   }
-  unvisited.insert(unvisited.end(), found.begin(), found.end());
-  for (std::set<std::uint32_t> visited; !unvisited.empty();) {
-    const std::uint32_t next = unvisited.back();
-    unvisited.pop_back();
-    if (!visited.insert(next).second) continue;
-    if (symbols[next].is_kernel()) found.insert(next);
-    const auto [first, last] = callers.equal_range(next);
-    for (auto each = first; each != last; ++each) unvisited.push_back(each->second);
-  }
+  suspects.insert(suspects.end(), direct.begin(), direct.end());
+
+  // The driver need not load a function that nothing can call.
+  const std::set<std::uint32_t> loaded = reached_from(roots, callees);
+  std::set<std::uint32_t> found = reached_from(suspects, callers);
   std::erase_if(found, [&](std::uint32_t index) {
     const symbol& each = symbols[index];
-    return !each.is_function() || each.entry.st_shndx == SHN_UNDEF || each.entry.st_value != 0;
+    const bool starts_section =
+        each.is_function() && each.entry.st_shndx != SHN_UNDEF && each.entry.st_value == 0;
+    return !starts_section || !loaded.contains(index) ||
+           !(each.is_kernel() || direct.contains(index));
   });
   return found;
 }

@@ -200,10 +200,13 @@ load_outcome load_relinked(const load_request& request,
       for (const target& each : targets) cubins.push_back(method(request, image, each));
       load_outcome loaded = load_all(std::move(cubins), load);
       loaded.is_stamped = method == with_callers;
+      loaded.failure_to_stamp = original.failure_to_stamp;
       return loaded;
     } catch (const std::runtime_error& failure) {
-      // Only the sites' names are lost.
-      if (method == with_callers) continue;
+      if (method == with_callers) {
+        original.failure_to_stamp = without_prefix(failure.what());
+        continue;
+      }
       original.failure += original.failure.empty() ? "" : "; and as a fallback, ";
       original.failure += without_prefix(failure.what());
     }

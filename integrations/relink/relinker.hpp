@@ -38,6 +38,8 @@ struct load_outcome {
   bool is_stamped = false;
   // Why code that calls CUDA's heap was not relinked.
   std::string failure;
+  // Why it was not stamped, if that was asked for.
+  std::string failure_to_stamp = {};
 };
 
 // If the code calls CUDA's heap, this binds it to the allocator and has `load` load the result. If

@@ -55,6 +55,12 @@ bool is_of_the_allocator(const cubin& code, std::uint32_t section) {
          name == ".text.__cuda_syscall_aligned_malloc";
 }
 
+// The assembler puts "$KERNEL$" before a function's name, and the linker "$NUMBER" after it.
+std::string own_name(std::string_view name) {
+  if (name.starts_with('$')) name.remove_prefix(name.find('$', 1) + 1);
+  return std::string(name.substr(0, name.find('$')));
+}
+
 class site_finder {
  public:
   explicit site_finder(const cubin& code) : symbols_(code.symbols()) {
@@ -74,9 +80,7 @@ class site_finder {
     if (first == functions_.end()) return site;
     const symbol& inner = *std::prev(functions_.upper_bound({section, offset}))->second;
     if (first->second->is_kernel()) site.kernel = demangled(std::string(first->second->name));
-    if (!inner.is_kernel()) {
-      site.function = demangled(std::string(inner.name.substr(inner.name.rfind('$') + 1)));
-    }
+    if (!inner.is_kernel()) site.function = demangled(own_name(inner.name));
     for (source_line& each : lines_ ? lines_->at(section, offset) : std::vector<source_line>()) {
       site.file = std::move(each.file);
       site.line = each.line;

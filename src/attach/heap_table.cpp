@@ -1,5 +1,7 @@
 #include "attach/heap_table.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <cstdlib>
 #include <lanemalloc/core/layout/layout.hpp>
@@ -64,6 +66,7 @@ class local_table final : public heap_table {
 
   void make_final_reports(int device) noexcept override {
     const std::scoped_lock lock(mutex_);
+    live_heap::read_tracked_on(device);
     const auto found = devices_.find(device);
     if (found == devices_.end()) return;
     if (const std::optional<heap>& owner = found->second.owner) detail::make_final_reports(*owner);
@@ -153,14 +156,15 @@ class local_table final : public heap_table {
   // In `exit`, a static destructor's launch must come back here, so that the heap is read again.
   void watch_for_exit() {
     if (std::exchange(watches_for_exit_, true)) return;
+    process_ = getpid();
     live_heap::read_again_in_exit();
     std::atexit([] { immortal<local_table>().note_exit(); });
   }
 
   void note_exit() noexcept {
-    // A child of `fork` may have inherited the lock, and has no heap of its own.
+    // Whoever has the lock may be making a heap, and a child of `fork` has none of these.
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (!lock) return;
+    if (!lock || getpid() != process_) return;
     watches_for_exit_ = false;
     advance_epoch();
     if (!is_under_compute_sanitizer()) return;
@@ -227,6 +231,7 @@ class local_table final : public heap_table {
   std::map<int, device_entry> devices_;
   options options_;
   bool watches_for_exit_ = false;
+  pid_t process_ = 0;
   std::list<heap> further_heaps_;
   // Constructors take this under the dynamic loader's lock, which the making of a heap needs.
   std::mutex states_mutex_;

@@ -68,6 +68,17 @@ void live_heap::report_in_all() noexcept {
   for (const live_heap* each : all.heaps) each->owner_->report();
 }
 
+void live_heap::read_tracked_on(int device) noexcept {
+  registry& all = the_registry();
+  const std::scoped_lock lock(all.mutex);
+  for (const live_heap* each : all.heaps) {
+    heap_owner& owner = *each->owner_;
+    if (owner.device() == device && heap_handle(owner.handle()).is_tracked()) {
+      owner.read_for_final_reports();
+    }
+  }
+}
+
 void live_heap::read_again_in_exit() noexcept {
   registry& all = the_registry();
   // Whoever holds the lock may be waiting for the caller's launch.

@@ -22,6 +22,8 @@ class live_heap {
   // The same for heap_owner::report. It gives way to a trim, which may be waiting for the caller.
   static void report_in_all() noexcept;
 
+  // Before a reset of the device, which must not meet a profiler's copies.
+  static void read_tracked_on(int device) noexcept;
   // If `exit` has read the heaps already, it does so again after the handler that is running now.
   static void read_again_in_exit() noexcept;
 

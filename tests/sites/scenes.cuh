@@ -53,6 +53,8 @@ HELPER void take_shared([[maybe_unused]] heap_name heap, char** block) {
   *block = TAKE(48);  // site: shared
 }
 
+HELPER void never_called([[maybe_unused]] heap_name heap, char** block) { *block = TAKE(8); }
+
 KERNEL(make_small) {
   EACH_THREAD all[own] = TAKE(96);  // site: small
 }

@@ -59,9 +59,11 @@ class malloc_family {
         malloc(is_possible ? kept + slack - padding : max_of(alignment, bytes)));
     if (slack != 0 && block != nullptr) {
       const u64 skipped = (0 - reinterpret_cast<u64>(block)) & (alignment - 1);
+      if (heap_.is_tracked()) {
+        site_recorder<Platform>::note_resize(map(), block, kept + slack, block + skipped, kept);
+      }
       runs().narrow(whole_pages(map().offset_of(block)), whole_pages(kept + slack),
                     whole_pages(skipped), whole_pages(kept));
-      note_resize(block, kept + slack, block + skipped);
       block += skipped;
     }
     return with_trailer(block, bytes);
@@ -133,7 +135,10 @@ class malloc_family {
     LANEMALLOC_NO_UNROLL
     for (;; is_last = true) {
       if (may_resize && resize_in_place(place, held, request::for_bytes(bytes))) {
-        if (place.is_run()) note_resize(block, held, block);
+        if (place.is_run() && heap_.is_tracked()) {
+          site_recorder<Platform>::note_resize(map(), block, held, block,
+                                               held_bytes<Platform>(map(), block));
+        }
         return block;
       }
       moved = core::allocate(heap_, bytes, caller_, can_stay || !is_last);
@@ -152,10 +157,6 @@ class malloc_family {
       guard<Platform, Source>::write_trailer(map(), block, max_of(bytes, u64{1}));
     }
     return block;
-  }
-
-  LANEMALLOC_INLINE void note_resize(const void* before, u64 held, const void* after) const {
-    if (heap_.is_tracked()) site_recorder<Platform>::note_resize(map(), before, held, after);
   }
 
   LANEMALLOC_INLINE static u32 whole_pages(u64 bytes) {

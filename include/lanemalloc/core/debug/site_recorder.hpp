@@ -60,15 +60,15 @@ class site_recorder {
     lanes.sync();
   }
 
-  // After the run of `held` bytes at `before` has become the one at `after`. It keeps its site.
+  // The run of `held` bytes at `before` becomes that of `now` bytes at `after`, and keeps its site.
+  // The caller owns both addresses.
   LANEMALLOC_OUTLINE static void note_resize(heap_map map, const void* before, u64 held,
-                                             const void* after) {
+                                             const void* after, u64 now) {
     site_table* const table = map.header()->sites;
     if (table == nullptr) return;
     const site_tag tag(Platform::exchange(tag_of(map, *table, before), 0U, order::relaxed));
     Platform::store(tag_of(map, *table, after), tag.word(), order::relaxed);
     if (!tag.is_live()) return;
-    const u64 now = held_at(map, after);
     site_counters& own = open(*table, own_place(tag.site()), 0);
     add(now > held ? own.bytes : own.freed_bytes, now > held ? now - held : held - now);
   }
