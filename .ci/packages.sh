@@ -69,7 +69,7 @@ install_program_packages() {
 install_openmp_packages() {
   install_missing clang-19:clang++-19 clang-tools-19:/usr/lib/llvm-19/bin/clang-linker-wrapper \
     libomp-19-dev:/usr/lib/llvm-19/lib/libomptarget.devicertl.a lld-19:ld.lld-19 \
-    gcc-offload-nvptx:nvptx-none-as
+    gcc-offload-nvptx:nvptx-none-as gfortran:gfortran
 }
 
 # What `lanemalloc mlir` is built with, runs, and is tested with.

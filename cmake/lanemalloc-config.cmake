@@ -7,16 +7,20 @@ include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/lanemalloc-targets.cmake)
 
-# The component `openmp` defines lanemalloc::openmp, which offloads a target's OpenMP regions and
-# replaces malloc and new in them.
-if(openmp IN_LIST lanemalloc_FIND_COMPONENTS)
+# The components `openmp` and `openacc` define lanemalloc::openmp and lanemalloc::openacc, which offload
+# a target's regions and replace malloc and new in them.
+foreach(lanemalloc_component openmp openacc)
+  if(NOT lanemalloc_component IN_LIST lanemalloc_FIND_COMPONENTS)
+    continue()
+  endif()
   include(${CMAKE_CURRENT_LIST_DIR}/lanemalloc-openmp.cmake OPTIONAL RESULT_VARIABLE lanemalloc_part)
   if(NOT lanemalloc_part)
-    set(lanemalloc_openmp_FOUND FALSE)
-    set(lanemalloc_openmp_FAILURE "lanemalloc: OpenMP needs a copy built with LANEMALLOC_BUILD_CLI")
+    set(lanemalloc_${lanemalloc_component}_FOUND FALSE)
+    set(lanemalloc_${lanemalloc_component}_FAILURE
+      "lanemalloc: OpenMP and OpenACC need a copy built with LANEMALLOC_BUILD_CLI")
   endif()
-  if(NOT lanemalloc_openmp_FOUND AND lanemalloc_FIND_REQUIRED_openmp)
+  if(NOT lanemalloc_${lanemalloc_component}_FOUND AND lanemalloc_FIND_REQUIRED_${lanemalloc_component})
     set(lanemalloc_FOUND FALSE)
-    set(lanemalloc_NOT_FOUND_MESSAGE "${lanemalloc_openmp_FAILURE}")
+    set(lanemalloc_NOT_FOUND_MESSAGE "${lanemalloc_${lanemalloc_component}_FAILURE}")
   endif()
-endif()
+endforeach()

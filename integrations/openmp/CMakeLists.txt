@@ -1,11 +1,12 @@
-# The host's side of OpenMP support, for clang and GCC alike. It needs neither's headers: `lanemalloc
-# flags` has the program's own compiler build the rest, from include/lanemalloc/openmp.
+# The host's side of OpenMP support for clang and GCC, and of OpenACC for GCC. It needs no compiler's
+# headers: `lanemalloc flags` has the program's own build the rest, from include/lanemalloc/openmp.
 add_library(lanemalloc_openmp STATIC
   attach.cpp
   clang_wrappers.cpp
   cubin_registration.cpp
   device_identity.cpp
   gcc_wrappers.cpp
+  openacc_wrappers.cpp
   openmp_c_api.cpp
   $<TARGET_OBJECTS:lanemalloc_attach>)
 target_include_directories(lanemalloc_openmp PRIVATE
@@ -25,6 +26,8 @@ endif()
 # The allocator for GCC, which the command writes out.
 add_library(lanemalloc_openmp_gcc STATIC)
 lanemalloc_embed_ptx(lanemalloc_openmp_gcc gcc_device_ptx gcc_device.cu OPTIONS -rdc=true)
+lanemalloc_embed_ptx(lanemalloc_openmp_gcc gcc_openacc_ptx gcc_device.cu
+  OPTIONS -rdc=true -DLANEMALLOC_OPENACC)
 
 if(LANEMALLOC_INSTALL AND NOT LANEMALLOC_SANITIZE)
   install(TARGETS lanemalloc_openmp)

@@ -168,7 +168,7 @@ void attach_before_region(int device_num) noexcept {
     if (told->last.epoch != table->epoch()) attach_device(*table, device_num, *told);
   } catch (const std::exception& failure) {
     if (told != nullptr && std::exchange(told->has_reported, true)) return;
-    std::fprintf(stderr, "%s\nlanemalloc: so target regions on OpenMP device %d have no heap\n",
+    std::fprintf(stderr, "%s\nlanemalloc: so offloaded regions on device %d have no heap\n",
                  failure.what(), device_num);
   }
 }

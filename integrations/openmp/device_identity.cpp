@@ -83,6 +83,9 @@ std::optional<int> identify_device(int device_num) {
       return nvidia_owner_of(sample_block(device_num));
     case LANEMALLOC_OMP_AMD_IMAGE:
       return amd_owner_of(sample_block(device_num));
+    case LANEMALLOC_OMP_OPENACC_IMAGE:
+      // OpenACC numbers each vendor's devices apart, in the driver's order.
+      return device_num;
     default:
       return std::nullopt;
   }

@@ -1,21 +1,31 @@
-// Replaces malloc and new in GCC's target regions. GCC parses a source for the host alone, so it
-// cannot compile the allocator; but its objects for NVIDIA's GPUs are PTX, and so is this one.
+// Replaces malloc and new in GCC's offloaded regions: OpenMP's, or with LANEMALLOC_OPENACC those of
+// OpenACC. GCC parses a source for the host alone, so it cannot compile the allocator; but its
+// objects for NVIDIA's GPUs are PTX, and so is this one.
 #include <lanemalloc/openmp/bound_heaps.hpp>
 
 #ifdef __CUDA_ARCH__
 
 extern "C" {
-extern __device__ lanemalloc_omp_binding lanemalloc_omp_bound;  // in handover.h
+extern __device__ lanemalloc_omp_binding lanemalloc_omp_bound;  // in handover.h or acc_handover.h
+#ifndef LANEMALLOC_OPENACC
 // For each warp: 0 while its lanes are copies of one OpenMP thread, all ones in a `simd` loop.
 extern __shared__ unsigned __nvptx_uni[32];
+#endif
 }
 
 namespace lanemalloc::detail {
 namespace {
 
-constexpr unsigned all_lanes = ~0U;
-
 __device__ bound_heaps heaps() { return bound_heaps(lanemalloc_omp_bound); }
+
+#ifdef LANEMALLOC_OPENACC
+// Outside a vector loop only one lane of a warp runs, so each lane that is here wants its own call.
+template <class Call>
+__device__ __forceinline__ u64 once_a_thread(Call call) {
+  return call();
+}
+#else
+constexpr unsigned all_lanes = ~0U;
 
 // Lanes that are copies of one thread must make one call, and all get its result. The flag alone
 // does not tell: the first lane to leave a `simd` loop clears it, while others may still be inside.
@@ -30,6 +40,7 @@ __device__ __forceinline__ u64 once_a_thread(Call call) {
   __syncwarp(all_lanes);
   return __shfl_sync(all_lanes, result, 0);
 }
+#endif
 
 template <class Call>
 __device__ __forceinline__ void* block_from(Call call) {

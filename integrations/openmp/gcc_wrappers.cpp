@@ -3,6 +3,15 @@
 
 #include "openmp/attach.hpp"
 
+namespace {
+
+int after_pause(int status) {
+  lanemalloc::detail::openmp::detach_all();
+  return status;
+}
+
+}  // namespace
+
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
 
@@ -18,19 +27,26 @@ void __wrap_GOMP_target_ext(int device, void (*region)(void*), std::size_t count
 }
 
 // Unlike clang's runtime, GCC's unloads a device's code when it is paused, and the binding with it.
+// The names that end in an underscore are Fortran's.
 int __real_omp_pause_resource(int kind, int device);
 int __real_omp_pause_resource_all(int kind);
+int __real_omp_pause_resource_(const int* kind, const int* device);
+int __real_omp_pause_resource_all_(const int* kind);
 
 int __wrap_omp_pause_resource(int kind, int device) {
-  const int status = __real_omp_pause_resource(kind, device);
-  lanemalloc::detail::openmp::detach_all();
-  return status;
+  return after_pause(__real_omp_pause_resource(kind, device));
 }
 
 int __wrap_omp_pause_resource_all(int kind) {
-  const int status = __real_omp_pause_resource_all(kind);
-  lanemalloc::detail::openmp::detach_all();
-  return status;
+  return after_pause(__real_omp_pause_resource_all(kind));
+}
+
+int __wrap_omp_pause_resource_(const int* kind, const int* device) {
+  return after_pause(__real_omp_pause_resource_(kind, device));
+}
+
+int __wrap_omp_pause_resource_all_(const int* kind) {
+  return after_pause(__real_omp_pause_resource_all_(kind));
 }
 
 }  // extern "C"

@@ -110,20 +110,25 @@ std::string as_one_line(const tools::words& options) {
 }  // namespace
 
 std::string compiler_flags(const flags_request& request) {
-  const bool is_openmp = request.toolchain == "openmp" || request.toolchain == "openmp-gcc";
-  if (is_openmp && (request.is_inline || request.is_for_compiling || request.is_for_linking)) {
-    throw std::runtime_error("--inline, --cflags and --libs are not for OpenMP");
+  const bool has_directives = request.toolchain == "openmp" || request.toolchain == "openmp-gcc" ||
+                              request.toolchain == "openacc-gcc";
+  if (has_directives && (request.is_inline || request.is_for_compiling || request.is_for_linking)) {
+    throw std::runtime_error("--inline, --cflags and --libs are not for OpenMP or OpenACC");
   }
   if (request.toolchain == "openmp") return as_one_line(openmp_clang_flags(request));
   if (request.toolchain == "openmp-gcc") return as_one_line(openmp_gcc_flags(request));
-  if (request.compiler) throw std::runtime_error("--compiler is only for openmp and openmp-gcc");
+  if (request.toolchain == "openacc-gcc") return as_one_line(openacc_gcc_flags(request));
+  if (request.compiler) {
+    throw std::runtime_error("--compiler is only for openmp, openmp-gcc and openacc-gcc");
+  }
   if (request.toolchain == "nvcc") return chosen_parts(nvcc_flags(request), request, false);
   if (request.toolchain == "clang-cuda")
     return chosen_parts(clang_cuda_flags(request), request, true);
   if (request.toolchain == "hip") return chosen_parts(hip_flags(request), request, true);
-  throw std::runtime_error(fmt::format(
-      "there are no flags for '{}'; --for takes nvcc, clang-cuda, hip, openmp or openmp-gcc",
-      request.toolchain));
+  throw std::runtime_error(
+      fmt::format("there are no flags for '{}'; --for takes nvcc, clang-cuda, hip, openmp, "
+                  "openmp-gcc or openacc-gcc",
+                  request.toolchain));
 }
 
 }  // namespace lanemalloc::detail

@@ -8,6 +8,7 @@
 namespace lanemalloc::detail {
 
 std::string_view gcc_device_ptx();
+std::string_view gcc_openacc_ptx();
 
 namespace {
 
@@ -31,9 +32,10 @@ std::string as_gcc_object(std::string_view ptx) {
 
 }  // namespace
 
-std::string openmp::gcc_archive() {
-  if (gcc_device_ptx().empty()) return {};
-  std::string object = as_gcc_object(gcc_device_ptx());
+std::string openmp::gcc_archive(directives model) {
+  const std::string_view ptx = model == directives::openmp ? gcc_device_ptx() : gcc_openacc_ptx();
+  if (ptx.empty()) return {};
+  std::string object = as_gcc_object(ptx);
   if (object.size() % 2 != 0) object += '\n';
   // The member's name, time, owner, group, mode and size.
   return fmt::format("!<arch>\n{:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n{}", "lanemalloc.o/", 0, 0, 0,

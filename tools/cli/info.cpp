@@ -164,6 +164,7 @@ std::string machine_report() {
   report += openmp_route("  with --arch host", find_openmp_clang, "host");
   report += openmp_route("  with --arch gfx942", find_openmp_clang, "gfx942");
   report += openmp_route("lanemalloc flags --for openmp-gcc", find_openmp_gcc, "sm_90", fault);
+  report += openmp_route("lanemalloc flags --for openacc-gcc", find_openmp_gcc, "sm_90", fault);
   report += route("lanemalloc mlir",
                   {lack_of([] { mlir_support::require_toolchain(find_installation()); })});
   return report + route("lanemalloc run, load_module", {lack_of(find_preload_library), gpu_obstacle,

@@ -31,11 +31,11 @@ void add_flags_command(CLI::App& app, flags_request& request) {
       "flags", "Print the compiler options that replace malloc and new in device code");
   command
       ->add_option("--for", request.toolchain,
-                   "The toolchain: nvcc, clang-cuda, hip, openmp or openmp-gcc")
+                   "The toolchain: nvcc, clang-cuda, hip, openmp, openmp-gcc or openacc-gcc")
       ->capture_default_str();
   command->add_option("--arch", request.architecture, "Also choose the GPU, such as sm_90");
   command->add_option("--compiler", request.compiler,
-                      "For OpenMP: the compiler that the options are for");
+                      "For OpenMP and OpenACC: the compiler that the options are for");
   command->add_flag("--inline", request.is_inline,
                     "Compile the allocator into each kernel: faster calls, more registers");
   command->add_flag("--cflags", request.is_for_compiling, "Only the options for compiling");

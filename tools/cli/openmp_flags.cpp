@@ -19,6 +19,7 @@
 namespace lanemalloc::detail {
 namespace {
 
+using openmp::directives;
 using tools::words;
 
 std::string digest_of(const std::string& inputs) { return digest().with(inputs).hex(); }
@@ -79,8 +80,8 @@ words host_flags(const fs::path& object, const std::string& wrapped) {
 // GCC repeats these options for each object that was compiled with them, so they name a library and
 // not an object. Its nvptx linker sorts libraries by name, and takes a function from the first or
 // the last, by its version. So ours has two names, one on each side of the C library's.
-words gcc_allocator_flags() {
-  const std::string archive = openmp::gcc_archive();
+words gcc_allocator_flags(directives model) {
+  const std::string archive = openmp::gcc_archive(model);
   if (archive.empty()) {
     throw std::runtime_error(
         "this copy was built without nvcc, which compiles the allocator for GCC; rebuild it with "
@@ -99,6 +100,26 @@ words gcc_allocator_flags() {
     flags.push_back(fmt::format("{}-l{}", option, name));
   }
   return words{option + "-L" + file.parent_path().string()} + flags;
+}
+
+struct gcc_route {
+  directives model;
+  const char* option;
+  const char* handover;
+  const char* wrapped;
+};
+
+words gcc_flags(const flags_request& request, const gcc_route& route) {
+  openmp_toolchain chosen =
+      find_openmp_gcc(request.architecture.value_or("sm_75"), request.compiler);
+  chosen.offloading.insert(chosen.offloading.begin(), route.option);
+  const words allocator = gcc_allocator_flags(route.model);
+  const fs::path object =
+      compiled(chosen, {"-xc", own_image(tools::target_kind::nvidia)}, route.handover);
+  // As for clang. The device's code is optimised by a compiler of its own.
+  const words checks_new{"-fcheck-new", "-foffload-options=-fcheck-new"};
+  return chosen.offloading + checks_new + allocator + host_flags(object, route.wrapped) +
+         chosen.linking;
 }
 
 }  // namespace
@@ -139,18 +160,20 @@ words openmp_clang_flags(const flags_request& request) {
 }
 
 words openmp_gcc_flags(const flags_request& request) {
-  const openmp_toolchain chosen =
-      find_openmp_gcc(request.architecture.value_or("sm_75"), request.compiler);
-  const words allocator = gcc_allocator_flags();
-  const fs::path object =
-      compiled(chosen, {"-xc", own_image(tools::target_kind::nvidia)}, "handover.h");
-  // As for clang. The device's code is optimised by a compiler of its own.
-  const words checks_new{"-fcheck-new", "-foffload-options=-fcheck-new"};
-  return chosen.offloading + checks_new + allocator +
-         host_flags(object,
-                    "--wrap=GOMP_target_ext,--wrap=omp_pause_resource,"
-                    "--wrap=omp_pause_resource_all") +
-         chosen.linking;
+  return gcc_flags(request, {.model = directives::openmp,
+                             .option = "-fopenmp",
+                             .handover = "handover.h",
+                             .wrapped = "--wrap=GOMP_target_ext,--wrap=omp_pause_resource,"
+                                        "--wrap=omp_pause_resource_all,--wrap=omp_pause_resource_,"
+                                        "--wrap=omp_pause_resource_all_"});
+}
+
+words openacc_gcc_flags(const flags_request& request) {
+  return gcc_flags(request, {.model = directives::openacc,
+                             .option = "-fopenacc",
+                             .handover = "acc_handover.h",
+                             .wrapped = "--wrap=GOACC_parallel_keyed,--wrap=acc_shutdown,"
+                                        "--wrap=acc_shutdown_h_"});
 }
 
 }  // namespace lanemalloc::detail

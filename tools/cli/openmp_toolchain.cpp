@@ -17,6 +17,7 @@ namespace {
 using tools::first_line_of;
 using tools::leading_number;
 using tools::target_kind;
+using tools::words;
 
 constexpr int oldest_openmp_clang = 19;
 constexpr int oldest_openmp_gcc = 12;
@@ -150,6 +151,18 @@ class clang_parts {
   openmp_toolchain found_;
 };
 
+// Distributions keep the GPU's libraries among the compiler's files, and GCC's own installation has
+// them under its prefix.
+bool has_device_libgfortran(const fs::path& compiler, const fs::path& helper) {
+  const fs::path own = first_line_of(compiler, "-print-file-name=accel/nvptx-none/libgfortran.a");
+  if (own.is_absolute() && fs::exists(own)) return true;
+  for (fs::path above = helper.parent_path(); above.has_relative_path();
+       above = above.parent_path()) {
+    if (fs::exists(above / "nvptx-none/lib/libgfortran.a")) return true;
+  }
+  return false;
+}
+
 // GCC makes PTX, which the driver compiles for any later GPU. Version 12 knows nothing after sm_80.
 openmp_toolchain examine_gcc(const fs::path& compiler, const std::string& architecture) {
   const std::string version = first_line_of(compiler, "-dumpfullversion");
@@ -168,13 +181,16 @@ openmp_toolchain examine_gcc(const fs::path& compiler, const std::string& archit
   // The GPU's compiler refuses the hardening that some distributions turn on, and warns of
   // visibility attributes.
   const std::string options = "-foffload-options=nvptx-none=";
+  words linking{options + "-latomic", options + "-lm", options + "-Wno-attributes"};
+  // gfortran does not link it for the GPU, though every `allocate` calls it to report a failure.
+  if (has_device_libgfortran(compiler, helper))
+    linking.insert(linking.begin(), options + "-lgfortran");
   return {.compiler = compiler,
           .version = version,
           .major = major,
-          .offloading = {"-fopenmp", "-foffload=nvptx-none",
-                         fmt::format("{}-misa=sm_{}", options, known),
+          .offloading = {"-foffload=nvptx-none", fmt::format("{}-misa=sm_{}", options, known),
                          options + "-fcf-protection=none", options + "-fno-stack-protector"},
-          .linking = {options + "-latomic", options + "-lm", options + "-Wno-attributes"}};
+          .linking = linking};
 }
 
 }  // namespace
@@ -191,7 +207,7 @@ openmp_toolchain find_openmp_gcc(const std::string& architecture,
                                  const std::optional<std::string>& named) {
   if (tools::kind_of(architecture) != target_kind::nvidia) {
     throw std::runtime_error(fmt::format(
-        "--for openmp-gcc takes an NVIDIA GPU; for {} use clang and --for openmp", architecture));
+        "the route for GCC takes an NVIDIA GPU; for {} use clang and --for openmp", architecture));
   }
   return first_complete("g++", named, "g++ and gcc-offload-nvptx", [&](const fs::path& compiler) {
     return examine_gcc(compiler, architecture);

@@ -14,6 +14,7 @@ struct openmp_toolchain {
   std::string version;
   int major = 0;
   // What any program needs to offload to the architecture, when it is compiled and when linked.
+  // For GCC, the caller adds -fopenmp or -fopenacc.
   tools::words offloading;
   tools::words linking;
 };

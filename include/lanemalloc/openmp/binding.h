@@ -19,11 +19,12 @@ enum lanemalloc_omp_image {
   LANEMALLOC_OMP_NO_IMAGE,
   LANEMALLOC_OMP_CPU_IMAGE,
   LANEMALLOC_OMP_NVIDIA_IMAGE,
-  LANEMALLOC_OMP_AMD_IMAGE
+  LANEMALLOC_OMP_AMD_IMAGE,
+  LANEMALLOC_OMP_OPENACC_IMAGE /* for an NVIDIA GPU */
 };
 
-/* handover.h defines these in each binary. One thread at a time may call them. */
-/* Loads the binary's code on the device, and says what kind it is. */
+/* handover.h or acc_handover.h defines these in each binary. One thread at a time may call them. */
+/* Says what kind of code the binary has for the device, which it may load to find out. */
 __attribute__((visibility("hidden"))) int lanemalloc_omp_image_on(int device_num);
 __attribute__((visibility("hidden"))) void lanemalloc_omp_bind(
     int device_num, const struct lanemalloc_omp_binding* heaps);

@@ -23,6 +23,8 @@ void __libc_free(void* block);
 
 int __kmpc_global_thread_num(void* location);
 void* __kmpc_alloc(int thread, size_t bytes, size_t allocator);
+void* __kmpc_calloc(int thread, size_t count, size_t bytes, size_t allocator);
+void* __kmpc_aligned_alloc(int thread, size_t alignment, size_t bytes, size_t allocator);
 void* __kmpc_realloc(int thread, void* block, size_t bytes, size_t allocator, size_t old_allocator);
 void __kmpc_free(int thread, void* block, size_t allocator);
 }
@@ -99,11 +101,34 @@ LANEMALLOC_OUTLINE void* reallocate(void* block, usize bytes) {
 // OpenMP's own allocators have small handles. One that the program made has traits to honour.
 constexpr usize last_predefined_allocator = 8;
 
+LANEMALLOC_INLINE bool is_served(usize allocator) { return allocator <= last_predefined_allocator; }
+
+// On the host's target, the runtime serves what the heap does not.
+#define LANEMALLOC_LEAVE_TO_RUNTIME(allocator, function, ...) \
+  LANEMALLOC_ON_CPU_IF(!is_served(allocator) || !is_bound(),  \
+                       function(__kmpc_global_thread_num(nullptr), __VA_ARGS__, allocator))
+
 LANEMALLOC_INLINE void* openmp_allocate(usize bytes, usize allocator) {
-  const bool is_predefined = allocator <= last_predefined_allocator;
-  LANEMALLOC_ON_CPU_IF(!is_predefined || !is_bound(),
-                       __kmpc_alloc(__kmpc_global_thread_num(nullptr), bytes, allocator));
-  return is_predefined && bytes != 0 ? allocate(bytes) : nullptr;
+  LANEMALLOC_LEAVE_TO_RUNTIME(allocator, __kmpc_alloc, bytes);
+  return is_served(allocator) && bytes != 0 ? allocate(bytes) : nullptr;
+}
+
+LANEMALLOC_INLINE void* openmp_allocate_zeroed(usize count, usize bytes, usize allocator) {
+  LANEMALLOC_LEAVE_TO_RUNTIME(allocator, __kmpc_calloc, count, bytes);
+  return is_served(allocator) && count != 0 && bytes != 0 ? allocate_zeroed(count, bytes) : nullptr;
+}
+
+LANEMALLOC_INLINE void* openmp_allocate_aligned(usize alignment, usize bytes, usize allocator) {
+  LANEMALLOC_LEAVE_TO_RUNTIME(allocator, __kmpc_aligned_alloc, alignment, bytes);
+  return is_served(allocator) && bytes != 0 ? allocate_aligned(alignment, bytes) : nullptr;
+}
+
+LANEMALLOC_INLINE void* openmp_allocate_aligned_zeroed(usize alignment, usize count, usize bytes,
+                                                       usize allocator) {
+  usize all = 0;
+  if (__builtin_mul_overflow(count, bytes, &all)) return nullptr;
+  void* const block = openmp_allocate_aligned(alignment, all, allocator);
+  return block == nullptr ? nullptr : __builtin_memset(block, 0, all);
 }
 
 LANEMALLOC_INLINE void openmp_release(void* block, [[maybe_unused]] usize allocator) {
@@ -112,20 +137,18 @@ LANEMALLOC_INLINE void openmp_release(void* block, [[maybe_unused]] usize alloca
   release(block);
 }
 
-#ifndef LANEMALLOC_OMP_GPU
-// The host's runtime has this one too, and must not be given our blocks.
-void* openmp_reallocate(void* block, usize bytes, usize allocator, usize old_allocator) {
+// The host's runtime must not be given our blocks.
+LANEMALLOC_INLINE void* openmp_reallocate(void* block, usize bytes, usize allocator,
+                                          [[maybe_unused]] usize old_allocator) {
   if (block == nullptr) return openmp_allocate(bytes, allocator);
-  if (is_foreign(block)) {
-    return __kmpc_realloc(__kmpc_global_thread_num(nullptr), block, bytes, allocator,
-                          old_allocator);
-  }
+  LANEMALLOC_ON_CPU_IF(is_foreign(block), __kmpc_realloc(__kmpc_global_thread_num(nullptr), block,
+                                                         bytes, allocator, old_allocator));
+  if (is_served(allocator) && bytes != 0) return reallocate(block, bytes);
   void* const moved = openmp_allocate(bytes, allocator);
   if (moved != nullptr) __builtin_memcpy(moved, block, min_of(bytes, usable_size(block)));
   if (moved != nullptr || bytes == 0) release(block);
   return moved;
 }
-#endif
 
 }  // namespace
 
@@ -147,6 +170,15 @@ LANEMALLOC_OMP_COMMON_FUNCTIONS(LANEMALLOC_PROVIDE)
 
 LANEMALLOC_PROVIDE(void*, omp_alloc, (usize bytes, usize allocator),
                    openmp_allocate(bytes, allocator))
+LANEMALLOC_PROVIDE(void*, omp_calloc, (usize count, usize bytes, usize allocator),
+                   openmp_allocate_zeroed(count, bytes, allocator))
+LANEMALLOC_PROVIDE(void*, omp_aligned_alloc, (usize alignment, usize bytes, usize allocator),
+                   openmp_allocate_aligned(alignment, bytes, allocator))
+LANEMALLOC_PROVIDE(void*, omp_aligned_calloc,
+                   (usize alignment, usize count, usize bytes, usize allocator),
+                   openmp_allocate_aligned_zeroed(alignment, count, bytes, allocator))
+LANEMALLOC_PROVIDE(void*, omp_realloc, (void* block, usize bytes, usize to, usize from),
+                   openmp_reallocate(block, bytes, to, from))
 LANEMALLOC_PROVIDE(void, omp_free, (void* block, usize allocator), openmp_release(block, allocator))
 #ifdef LANEMALLOC_OMP_GPU
 __attribute__((weak)) extern const char nothrow asm("_ZSt7nothrow") = 0;
@@ -154,9 +186,6 @@ __attribute__((weak)) extern const char nothrow asm("_ZSt7nothrow") = 0;
 LANEMALLOC_PROVIDE(void, _ZSt17__throw_bad_allocv, (), __builtin_trap())
 LANEMALLOC_PROVIDE(void, _ZSt28__throw_bad_array_new_lengthv, (), __builtin_trap())
 LANEMALLOC_PROVIDE(void, _ZSt20__throw_length_errorPKc, (const char*), __builtin_trap())
-#else
-LANEMALLOC_PROVIDE(void*, omp_realloc, (void* block, usize bytes, usize to, usize from),
-                   openmp_reallocate(block, bytes, to, from))
 #endif
 
 }  // namespace lanemalloc::detail

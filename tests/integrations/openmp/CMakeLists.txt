@@ -8,6 +8,7 @@ set(kit ${PROJECT_BINARY_DIR}/gpu-tests/openmp-kit)
 set(sources ${CMAKE_CURRENT_SOURCE_DIR})
 set(cache LANEMALLOC_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
 configure_file(check ${kit}/check COPYONLY)
+configure_file(check-gcc ${kit}/check-gcc COPYONLY)
 configure_file(../../support/expect.sh ${kit}/expect.sh COPYONLY)
 file(GLOB_RECURSE inputs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/* *.c *.cpp *.h build)
 
@@ -30,6 +31,27 @@ function(lanemalloc_add_openmp_test name toolchain architecture)
   # Under run-gpu-tests, only a missing compiler makes `check` skip.
   lanemalloc_write_script(${PROJECT_BINARY_DIR}/gpu-tests/openmp_${name}
     "kit=$(dirname \"$0\")/openmp-kit\n\"$kit/check\" \"$kit/${name}\" || [ $? = 77 ]")
+endfunction()
+
+# Fortran, and OpenACC. `test` is the name in ctest, and with an underscore that in gpu-tests/.
+function(lanemalloc_add_gcc_test test toolchain)
+  string(REPLACE . _ name ${test})
+  set(examples ${PROJECT_SOURCE_DIR}/examples)
+  add_custom_command(OUTPUT ${kit}/${name}/arrays
+    COMMAND ${CMAKE_COMMAND} -E env ${cache} ${sources}/build-gcc $<TARGET_FILE:lanemalloc_cli>
+      ${toolchain} ${kit}/${name}
+    DEPENDS lanemalloc_cli lanemalloc_openmp ${inputs} build-gcc arrays.F90
+      ${examples}/fortran_columns.f90 ${examples}/openacc_rows.c
+    VERBATIM)
+  add_custom_target(${name} ALL DEPENDS ${kit}/${name}/arrays)
+  add_test(NAME ${test} COMMAND ${kit}/check-gcc ${kit}/${name} gpu)
+  add_test(NAME ${test}.fallback COMMAND ${kit}/check-gcc ${kit}/${name} host)
+  add_test(NAME ${test}.code COMMAND ${sources}/check-gcc-code ${CUDAToolkit_BIN_DIR} ${kit}/${name})
+  set_tests_properties(${test} ${test}.fallback ${test}.code PROPERTIES
+    LABELS cpu SKIP_RETURN_CODE 77 TIMEOUT 300)
+  set_tests_properties(${test} PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+  lanemalloc_write_script(${PROJECT_BINARY_DIR}/gpu-tests/${name}
+    "kit=$(dirname \"$0\")/openmp-kit\n\"$kit/check-gcc\" \"$kit/${name}\" gpu || [ $? = 77 ]")
 endfunction()
 
 lanemalloc_add_openmp_test(host openmp host)
@@ -57,4 +79,6 @@ if(LANEMALLOC_HAS_CUDA)
   set(with_cuda LINK ${cuda} $<TARGET_FILE:CUDA::cudart_static> DEPENDS ${cuda} openmp_with_cuda)
   lanemalloc_add_openmp_test(clang openmp ${gpu} ${with_cuda})
   lanemalloc_add_openmp_test(gcc openmp-gcc ${gpu} ${with_cuda})
+  lanemalloc_add_gcc_test(openmp.fortran openmp-gcc)
+  lanemalloc_add_gcc_test(openacc.gcc openacc-gcc)
 endif()

@@ -3,7 +3,7 @@
 
 enum { count = 2000 };
 
-void use_c_functions(void) {
+static void use_standard_functions(void) {
   static unsigned char* blocks[count][3];
   int faults = 0;
 #pragma omp target teams distribute parallel for map(from : blocks) reduction(+ : faults)
@@ -32,6 +32,42 @@ void use_c_functions(void) {
     omp_free(blocks[index][2], omp_default_mem_alloc);
   }
   EXPECT(faults == 0);
+}
+
+static void use_openmp_functions(void) {
+  static unsigned char* blocks[count][3];
+  int faults = 0;
+#pragma omp target teams distribute parallel for map(from : blocks) reduction(+ : faults)
+  for (int index = 0; index < count; ++index) {
+    const size_t bytes = 1 + ((size_t)index * 3);
+    const size_t alignment = (size_t)4 << (index % 10);
+    unsigned char* zeroed = omp_calloc(bytes, 2, omp_default_mem_alloc);
+    for (size_t at = 0; at < bytes * 2; ++at) faults += zeroed[at] != 0;
+    zeroed[bytes] = (unsigned char)index;
+    blocks[index][0] = omp_realloc(zeroed, bytes * 5, omp_null_allocator, omp_null_allocator);
+    faults += blocks[index][0][bytes] != (unsigned char)index;
+    blocks[index][1] = omp_aligned_alloc(alignment, alignment * 3, omp_default_mem_alloc);
+    blocks[index][2] = omp_aligned_calloc(alignment, 3, alignment, omp_default_mem_alloc);
+    for (size_t at = 0; at < alignment * 3; ++at) faults += blocks[index][2][at] != 0;
+    faults += ((uintptr_t)blocks[index][1] | (uintptr_t)blocks[index][2]) % alignment != 0;
+    faults += omp_calloc(0, bytes, omp_default_mem_alloc) != NULL;
+  }
+  EXPECT(faults == 0);
+  EXPECT(live_blocks(0, LANEMALLOC_PER_DEVICE) == 3UL * count);
+
+#pragma omp target teams distribute parallel for map(to : blocks) reduction(+ : faults)
+  for (int index = 0; index < count; ++index) {
+    faults +=
+        omp_realloc(blocks[index][0], 0, omp_default_mem_alloc, omp_default_mem_alloc) != NULL;
+    omp_free(blocks[index][1], omp_default_mem_alloc);
+    omp_free(blocks[index][2], omp_null_allocator);
+  }
+  EXPECT(faults == 0);
+}
+
+void use_c_functions(void) {
+  use_standard_functions();
+  use_openmp_functions();
 }
 
 #pragma omp declare target
