@@ -5,6 +5,7 @@ add_library(lanemalloc_openmp STATIC
   clang_wrappers.cpp
   cubin_registration.cpp
   device_identity.cpp
+  gcc_stack.cpp
   gcc_wrappers.cpp
   openacc_wrappers.cpp
   openmp_c_api.cpp

@@ -136,7 +136,7 @@ void require_known(lanemalloc_meaning meaning) {
   throw error("lanemalloc: " + std::to_string(meaning) + " is not a lanemalloc_meaning");
 }
 
-void attach_device(heap_table& table, int device_num, told_device& told) {
+void attach_device(heap_table& table, int device_num, told_device& told, void (*after_binding)()) {
   const std::optional<device_context> context = told.identify(device_num);
   if (!context) {
     told.last = {0, table.epoch()};
@@ -147,6 +147,7 @@ void attach_device(heap_table& table, int device_num, told_device& told) {
     if (handle == nullptr) throw error(why.data());
     const lanemalloc_omp_binding heaps = locked_device(table, device_num, *context).binding(handle);
     lanemalloc_omp_bind(device_num, &heaps);
+    if (after_binding != nullptr) after_binding();
     return true;
   };
   attach(table, *context, told.last, why, bind);
@@ -155,7 +156,7 @@ void attach_device(heap_table& table, int device_num, told_device& told) {
 
 }  // namespace
 
-void attach_before_region(int device_num) noexcept {
+void attach_before_region(int device_num, void (*after_binding)()) noexcept {
   heap_table* const table = join_process();
   if (table == nullptr) return;
   if (device_num == unnamed_device) device_num = omp_get_default_device();
@@ -165,7 +166,9 @@ void attach_before_region(int device_num) noexcept {
   told_device* told = nullptr;
   try {
     told = &binary.devices[device_num];
-    if (told->last.epoch != table->epoch()) attach_device(*table, device_num, *told);
+    if (told->last.epoch != table->epoch()) {
+      attach_device(*table, device_num, *told, after_binding);
+    }
   } catch (const std::exception& failure) {
     if (told != nullptr && std::exchange(told->has_reported, true)) return;
     std::fprintf(stderr, "%s\nlanemalloc: so offloaded regions on device %d have no heap\n",

@@ -12,7 +12,8 @@ constexpr int unnamed_device = -1;
 
 // Does nothing for a region that will run as the host's own code. If it fails, it says why once,
 // the region goes ahead, and has only the memory that constructors have.
-void attach_before_region(int device_num) noexcept;
+// `after_binding` is called whenever the device's code has been given its heaps.
+void attach_before_region(int device_num, void (*after_binding)() = nullptr) noexcept;
 // For when the runtime may have unloaded the device code of every binary.
 void detach_all() noexcept;
 

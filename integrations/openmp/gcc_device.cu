@@ -1,6 +1,20 @@
 // Replaces malloc and new in GCC's offloaded regions: OpenMP's, or with LANEMALLOC_OPENACC those of
 // OpenACC. GCC parses a source for the host alone, so it cannot compile the allocator; but its
 // objects for NVIDIA's GPUs are PTX, and so is this one.
+
+// OpenMP's runtime fits a launch to the kernel's registers. OpenACC's ends the program instead, so
+// there the allocator has to leave room for `num_workers(32)`.
+#ifdef LANEMALLOC_OPENACC
+#define LANEMALLOC_MAX_REGISTERS 64
+#include <lanemalloc/override/registers.hpp>
+#endif
+#if defined(LANEMALLOC_OPENACC) && defined(__local_maxnreg__)
+#define LANEMALLOC_CALLED __device__ __noinline__ __local_maxnreg__(LANEMALLOC_MAX_REGISTERS)
+#else
+#define LANEMALLOC_CALLED __device__ __noinline__
+#endif
+
+// Included last, because registers.hpp changes how it is compiled.
 #include <lanemalloc/openmp/bound_heaps.hpp>
 
 #ifdef __CUDA_ARCH__
@@ -47,30 +61,30 @@ __device__ __forceinline__ void* block_from(Call call) {
   return reinterpret_cast<void*>(once_a_thread([&] { return reinterpret_cast<u64>(call()); }));
 }
 
-__device__ __noinline__ void* allocate(usize bytes) {
+LANEMALLOC_CALLED void* allocate(usize bytes) {
   return block_from([=] { return heaps().for_new_blocks().malloc(bytes); });
 }
 
-__device__ __noinline__ void* allocate_zeroed(usize count, usize bytes) {
+LANEMALLOC_CALLED void* allocate_zeroed(usize count, usize bytes) {
   return block_from([=] { return heaps().for_new_blocks().calloc(count, bytes); });
 }
 
-__device__ __noinline__ void* allocate_aligned(usize alignment, usize bytes) {
+LANEMALLOC_CALLED void* allocate_aligned(usize alignment, usize bytes) {
   return block_from([=] { return heaps().for_new_blocks().aligned_alloc(alignment, bytes); });
 }
 
-__device__ __noinline__ void* reallocate(void* block, usize bytes) {
+LANEMALLOC_CALLED void* reallocate(void* block, usize bytes) {
   return block_from([=] { return heaps().owner_of(block).realloc(block, bytes); });
 }
 
-__device__ __noinline__ void release(void* block) {
+LANEMALLOC_CALLED void release(void* block) {
   once_a_thread([=] {
     heaps().owner_of(block).free(block);
     return u64{0};
   });
 }
 
-__device__ __noinline__ usize usable_size(void* block) {
+LANEMALLOC_CALLED usize usable_size(void* block) {
   return once_a_thread([=] { return heaps().owner_of(block).usable_size(block); });
 }
 

@@ -2,11 +2,14 @@
 #include <cstddef>
 
 #include "openmp/attach.hpp"
+#include "openmp/gcc_stack.hpp"
+
+namespace openmp = lanemalloc::detail::openmp;
 
 namespace {
 
 int after_pause(int status) {
-  lanemalloc::detail::openmp::detach_all();
+  openmp::detach_all();
   return status;
 }
 
@@ -22,7 +25,7 @@ void __real_GOMP_target_ext(int device, void (*region)(void*), std::size_t count
 void __wrap_GOMP_target_ext(int device, void (*region)(void*), std::size_t count, void** addresses,
                             std::size_t* sizes, unsigned short* kinds, unsigned flags,
                             void** depend, void** arguments) {
-  lanemalloc::detail::openmp::attach_before_region(device);
+  openmp::attach_before_region(device, openmp::make_room_on_stack);
   __real_GOMP_target_ext(device, region, count, addresses, sizes, kinds, flags, depend, arguments);
 }
 

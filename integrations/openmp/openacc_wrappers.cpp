@@ -9,6 +9,9 @@
 #include <tuple>
 
 #include "openmp/attach.hpp"
+#include "openmp/gcc_stack.hpp"
+
+namespace openmp = lanemalloc::detail::openmp;
 
 extern "C" {
 void* acc_deviceptr(void* host_address);
@@ -66,7 +69,7 @@ void attach_current_device() {
   // type, and not one that another thread has chosen for the process.
   acc_deviceptr(nullptr);
   if (acc_get_device_type() != nvidia) return;
-  lanemalloc::detail::openmp::attach_before_region(acc_get_device_num(nvidia));
+  openmp::attach_before_region(acc_get_device_num(nvidia), openmp::make_room_on_stack);
 }
 
 }  // namespace
@@ -99,12 +102,12 @@ void __real_acc_shutdown_h_(const int* type);
 
 void __wrap_acc_shutdown(int type) {
   __real_acc_shutdown(type);
-  lanemalloc::detail::openmp::detach_all();
+  openmp::detach_all();
 }
 
 void __wrap_acc_shutdown_h_(const int* type) {
   __real_acc_shutdown_h_(type);
-  lanemalloc::detail::openmp::detach_all();
+  openmp::detach_all();
 }
 
 }  // extern "C"

@@ -103,9 +103,10 @@ static void survive_a_shutdown(void) {
   take_back("shutdown");
 }
 
+/* Not with realloc, which fits in 64 registers only where nvcc can hold it to that. */
 static void fill_a_block(void) {
 #pragma acc parallel loop gang worker vector num_workers(32) vector_length(32) copyout(rows)
-  for (int row = 0; row < count; ++row) rows[row] = grown(row);
+  for (int row = 0; row < count; ++row) rows[row] = marked(row);
   take_back("1,024 threads");
 }
 
