@@ -29,7 +29,7 @@ void __wrap_GOMP_target_ext(int device, void (*region)(void*), std::size_t count
   __real_GOMP_target_ext(device, region, count, addresses, sizes, kinds, flags, depend, arguments);
 }
 
-// Unlike clang's runtime, GCC's unloads a device's code when it is paused, and the binding with it.
+// OpenMP lets a runtime unload a device's code when it is paused, and the binding with it.
 // The names that end in an underscore are Fortran's.
 int __real_omp_pause_resource(int kind, int device);
 int __real_omp_pause_resource_all(int kind);
