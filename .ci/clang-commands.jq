@@ -1,5 +1,6 @@
 # Turns CMake's compile_commands.json into jobs for .ci/tidy. clang-tidy cannot read nvcc's flags.
-# $ARGS.positional lists the sources, $root is the checkout, and $cuda the toolkit or "".
+# $ARGS.positional lists the sources, $root is the checkout, $cuda the toolkit or "", and $gcc
+# the directory of GCC's own headers.
 
 # The macros and include paths of a command, with the shell's quoting removed.
 def preprocessor_flags:
@@ -20,6 +21,8 @@ def language_flags:
     ["--target=nvptx64-nvidia-cuda", "-march=sm_90", "-nostdlibinc", "-fno-builtin",
      "-fno-exceptions", "-isystem", "\($root)/integrations/standalone/include"]
     + if endswith(".c") then ["-xc"] else [] end
+  # Only GCC has <openacc.h>.
+  elif test("/openacc[a-z_]*[.]c$") then ["-xc", "-std=c11", "-fopenacc", "-idirafter", $gcc]
   # Only clang 19's <omp.h> is installed.
   elif test("/tests/integrations/openmp/|/openmp_[a-z]+[.]c$") then
     ["-fopenmp", "-idirafter", "/usr/lib/llvm-19/lib/clang/19/include"]
