@@ -1,6 +1,6 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22...3.25)
 project(lanemalloc
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "malloc for GPU code that needs no heap size"
   LANGUAGES CXX)
 
@@ -12,6 +12,9 @@ option(LANEMALLOC_BUILD_BENCHMARKS "Build the benchmark" ${PROJECT_IS_TOP_LEVEL}
 option(LANEMALLOC_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANEMALLOC_BUILD_PYTHON "Build the Python package's extension module, as pip does" OFF)
 option(LANEMALLOC_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+
+# CMake itself looks in an active conda environment only if the compiler is conda's.
+list(APPEND CMAKE_SYSTEM_PREFIX_PATH $ENV{CONDA_PREFIX})
 
 include(GNUInstallDirs)
 include(cmake/cuda.cmake)

@@ -11,8 +11,9 @@ install_missing() {
   ((${#missing[@]} > 0)) || return 0
 
   ((EUID == 0)) || as_root=(sudo)
-  if command -v apt-get >/dev/null && { ((EUID == 0)) || command -v sudo >/dev/null; }; then
-    echo "Installing ${missing[*]}"
+  echo "Missing packages: ${missing[*]}" >&2
+  if command -v apt-get >/dev/null && "${as_root[@]}" true 2>/dev/null; then
+    echo "Installing them with apt" >&2
     # One unreachable source fails the update, though the others may have all that is needed.
     ${has_package_lists:-false} || "${as_root[@]}" apt-get update -qq || true
     has_package_lists=true
@@ -20,38 +21,50 @@ install_missing() {
       --no-install-recommends --option "APT::Get::Remove=${MAY_REMOVE_PACKAGES:-false}" \
       "${missing[@]}" >/dev/null && return 0
   fi
-  echo "Install these, or what your system calls them, and run this again: ${missing[*]}" >&2
+  echo "Install them, or what your system calls them, and run this again." >&2
   return 1
 }
 
 is_present() {
   case $1 in
     /*) [[ -f $1 ]] ;;
-    *.h | *.hpp) [[ -f /usr/include/$1 || -f /usr/local/include/$1 ]] || is_under_cmake_prefix "$1" ;;
-    *.so) compgen -G "/usr/lib/*/$1" >/dev/null || [[ -f /usr/lib64/$1 ]] ;;
+    *.h | *.hpp) is_under_prefix "include/$1" ;;
+    *.a | *.so) is_under_prefix {lib,lib64,"lib/$(uname -m)-linux-gnu"}/"$1" ;;
     *) command -v "$1" >/dev/null ;;
   esac
 }
 
-is_under_cmake_prefix() {
-  local prefix prefixes
-  IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
+# Whether one of these paths is under a prefix that the build searches.
+is_under_prefix() {
+  local path prefix prefixes
+  IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}:${CONDA_PREFIX:-}:/usr/local:/usr"
   for prefix in "${prefixes[@]}"; do
-    [[ -f $prefix/include/$1 ]] && return 0
+    for path in "$@"; do
+      [[ -n $prefix && -f $prefix/$path ]] && return 0
+    done
   done
   return 1
 }
 
+# What the library, the command and the demo are built with. environment.yml has conda's names.
 install_build_packages() {
-  install_missing g++:g++ cmake:cmake ninja-build:ninja pkg-config:pkg-config git:git \
-    python3:python3 libcli11-dev:CLI/CLI.hpp libfmt-dev:fmt/core.h nlohmann-json3-dev:nlohmann/json.hpp \
-    libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
-    libzstd-dev:zstd.h liblz4-dev:lz4.h libxxhash-dev:xxhash.h \
-    libboost-context-dev:libboost_context.so
+  local compiler=${CXX:-g++}
+  install_missing "g++:${compiler%% *}" cmake:cmake ninja-build:ninja libcli11-dev:CLI/CLI.hpp \
+    libfmt-dev:fmt/core.h nlohmann-json3-dev:nlohmann/json.hpp libzstd-dev:libzstd.a \
+    liblz4-dev:liblz4.a libxxhash-dev:xxhash.h && return 0
+  echo "Without root, conda has all but g++: conda env create -f environment.yml &&" \
+    "conda activate lanemalloc" >&2
+  return 1
+}
+
+# What every build that has the tests needs as well.
+install_test_packages() {
+  install_missing pkg-config:pkg-config git:git python3:python3 libgtest-dev:gtest/gtest.h \
+    libgmock-dev:gmock/gmock.h libboost-context-dev:libboost_context.so
 }
 
 # What the command embeds for `lanemalloc report --html`.
-install_page_packages() {
+install_html_packages() {
   install_missing libjs-dygraphs:/usr/share/javascript/dygraphs/dygraph.min.js
 }
 
@@ -61,7 +74,7 @@ install_browser_packages() {
 }
 
 # What `lanemalloc cc` runs.
-install_program_packages() {
+install_cc_packages() {
   install_missing clang-22:clang-22 llvm-22:llvm-link-22 lld-22:ld.lld-22
 }
 
@@ -138,4 +151,11 @@ install_hsa_packages() {
 install_cuda12_packages() {
   install_from_conda_forge cuda12 bin/nvcc "the build with CUDA 12 is skipped" \
     cuda-nvcc-impl=12.9 cuda-cudart-dev cuda-cudart-static cuda-cccl
+}
+
+# The oldest CUDA, CMake and g++ that the README names, for the test package.fetch-content.
+install_oldest_packages() {
+  install_missing g++-11:g++-11 &&
+    install_from_conda_forge oldest bin/nvcc "nothing is built with CUDA 12.0 and CMake 3.22" \
+      cuda-nvcc-impl=12.0 cuda-cudart-dev cuda-cudart-static cuda-cccl cmake=3.22
 }

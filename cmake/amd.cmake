@@ -4,20 +4,23 @@
 set(LANEMALLOC_AMD_ARCHITECTURES "gfx90a;gfx942;gfx1030" CACHE STRING
   "The AMD GPUs that the library's kernel is built for (not run on AMD hardware); empty for none")
 
-function(lanemalloc_check_amd_compiler result compiler)
-  execute_process(COMMAND ${compiler} -dumpversion OUTPUT_VARIABLE version ERROR_QUIET TIMEOUT 30)
-  file(REAL_PATH ${compiler} real)
+function(lanemalloc_consider_amd_compiler name)
+  find_program(amd_compiler ${name} PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin NO_CACHE)
+  if(LANEMALLOC_AMD_COMPILER OR NOT amd_compiler)
+    return()
+  endif()
+  execute_process(COMMAND ${amd_compiler} -dumpversion OUTPUT_VARIABLE version ERROR_QUIET TIMEOUT 30)
+  file(REAL_PATH ${amd_compiler} real)
   cmake_path(REPLACE_FILENAME real ld.lld OUTPUT_VARIABLE linker)
-  if(NOT version VERSION_GREATER_EQUAL 18 OR NOT EXISTS ${linker})
-    set(${result} FALSE PARENT_SCOPE)
+  if(version VERSION_GREATER_EQUAL 18 AND EXISTS ${linker})
+    set(LANEMALLOC_AMD_COMPILER ${amd_compiler} CACHE FILEPATH "The clang for AMD GPUs" FORCE)
   endif()
 endfunction()
 
 set(LANEMALLOC_HAS_AMD OFF)
 if(LANEMALLOC_AMD_ARCHITECTURES AND NOT LANEMALLOC_SANITIZE)
-  find_program(LANEMALLOC_AMD_COMPILER NAMES clang++-22 amdclang++
-    PATHS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin
-    VALIDATOR lanemalloc_check_amd_compiler)
+  lanemalloc_consider_amd_compiler(clang++-22)
+  lanemalloc_consider_amd_compiler(amdclang++)
   if(LANEMALLOC_AMD_COMPILER)
     set(LANEMALLOC_HAS_AMD ON)
   endif()

@@ -54,9 +54,14 @@ if(build_is_in_source)
   file(RELATIVE_PATH source_tree ${build_tree}/bin ${source_tree})
 endif()
 
+set(build_lib $<TARGET_FILE_DIR:lanemalloc>)
+if(CMAKE_VERSION VERSION_GREATER_EQUAL 3.24)
+  set(build_lib $<PATH:RELATIVE_PATH,${build_lib},${PROJECT_BINARY_DIR}/bin>)
+endif()
+
 target_compile_definitions(lanemalloc_cli PRIVATE
   LANEMALLOC_INSTALLED_INCLUDE="${installed_include}"
   LANEMALLOC_INSTALLED_LIB="${installed_lib}"
   LANEMALLOC_INSTALLED_SOURCES="${installed_sources}"
   LANEMALLOC_BUILD_SOURCE_TREE="${source_tree}"
-  LANEMALLOC_BUILD_LIB="$<PATH:RELATIVE_PATH,$<TARGET_FILE_DIR:lanemalloc>,${PROJECT_BINARY_DIR}/bin>")
+  LANEMALLOC_BUILD_LIB="${build_lib}")

@@ -18,5 +18,19 @@ foreach(route IN LISTS routes)
     TIMEOUT 600
     ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CPACK=${CMAKE_CPACK_COMMAND};CXX=${CMAKE_CXX_COMPILER};CUDACXX=${nvcc}")
 endforeach()
+
+# The one route that builds the library again does so with the oldest tools that the README names.
+# .ci/packages.sh puts them there.
+cmake_path(SET oldest NORMALIZE ${PROJECT_BINARY_DIR}/../oldest/bin)
+find_program(LANEMALLOC_OLDEST_CXX g++-11)
+if(LANEMALLOC_OLDEST_CXX AND EXISTS ${oldest}/nvcc)
+  set_property(TEST package.fetch-content PROPERTY ENVIRONMENT
+    CMAKE=${oldest}/cmake CUDACXX=${oldest}/nvcc
+    CXX=${LANEMALLOC_OLDEST_CXX} CUDAHOSTCXX=${LANEMALLOC_OLDEST_CXX})
+else()
+  lanemalloc_add_skipped_test(package.oldest_tools
+    "it needs the CUDA 12.0, CMake 3.22 and g++ 11 that ./dev test installs")
+endif()
+
 # The longest test by far, so it starts first.
 set_tests_properties(package.fetch-content PROPERTIES COST 1000)

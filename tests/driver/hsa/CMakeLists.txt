@@ -19,18 +19,15 @@ add_dependencies(hsa_damaged_code hsa_sample)
 add_test(NAME hsa.damaged_code COMMAND hsa_damaged_code ${sample})
 set_tests_properties(hsa.damaged_code PROPERTIES LABELS cpu TIMEOUT 120)
 
-function(lanemalloc_check_hsa_headers result directory)
-  file(STRINGS ${directory}/hsa/hsa_ext_amd.h found REGEX hsa_amd_vmem_map LIMIT_COUNT 1)
-  if(NOT found)
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
-
 # The last is where .ci/packages.sh puts them.
 find_path(LANEMALLOC_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h
-  PATHS ENV ROCM_PATH /opt/rocm ${PROJECT_BINARY_DIR}/../rocr PATH_SUFFIXES include
-  VALIDATOR lanemalloc_check_hsa_headers)
-if(NOT LANEMALLOC_HSA_INCLUDE_DIR)
+  HINTS ENV ROCM_PATH /opt/rocm ${PROJECT_BINARY_DIR}/../rocr PATH_SUFFIXES include)
+if(LANEMALLOC_HSA_INCLUDE_DIR)
+  file(STRINGS ${LANEMALLOC_HSA_INCLUDE_DIR}/hsa/hsa_ext_amd.h maps_memory
+    REGEX hsa_amd_vmem_map LIMIT_COUNT 1)
+endif()
+if(NOT maps_memory)
+  unset(LANEMALLOC_HSA_INCLUDE_DIR CACHE)
   lanemalloc_add_skipped_test(hsa "the headers of ROCr 6.0 or later were not found")
   return()
 endif()

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
 if(WITH_CUDA)
@@ -11,7 +11,7 @@ if(LANEMALLOC_URL)
   FetchContent_Declare(lanemalloc GIT_REPOSITORY ${LANEMALLOC_URL} GIT_TAG main)
   FetchContent_MakeAvailable(lanemalloc)
 else()
-  find_package(lanemalloc 0.1 REQUIRED)
+  find_package(lanemalloc 0.2 REQUIRED)
 endif()
 
 add_executable(on_cpu on_cpu.cpp)

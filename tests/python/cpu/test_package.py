@@ -74,7 +74,7 @@ def test_the_flags_build_a_program(tmp_path):
 
 def test_cmake_finds_the_package(tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.25)\nproject(app CXX)\n"
+        "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\n"
         "find_package(lanemalloc REQUIRED)\nadd_executable(app app.cpp)\n"
         "target_link_libraries(app PRIVATE lanemalloc::lanemalloc)\n"
     )

@@ -1,7 +1,7 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(openmp_consumer LANGUAGES C)
 
-find_package(lanemalloc 0.1 REQUIRED COMPONENTS openmp)
+find_package(lanemalloc 0.2 REQUIRED COMPONENTS openmp)
 
 add_executable(rows ../../../../examples/openmp_rows.c)
 target_link_libraries(rows PRIVATE lanemalloc::openmp)
