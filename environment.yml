@@ -6,8 +6,10 @@ dependencies:
   - cli11
   - cmake>=3.22
   - fmt
+  - lz4-c
   - lz4-c-static
   - ninja
   - nlohmann_json
   - xxhash
+  - zstd
   - zstd-static

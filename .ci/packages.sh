@@ -50,7 +50,7 @@ is_under_prefix() {
 install_build_packages() {
   local compiler=${CXX:-g++}
   install_missing "g++:${compiler%% *}" cmake:cmake ninja-build:ninja libcli11-dev:CLI/CLI.hpp \
-    libfmt-dev:fmt/core.h nlohmann-json3-dev:nlohmann/json.hpp libzstd-dev:libzstd.a \
+    libfmt-dev:fmt/format.h nlohmann-json3-dev:nlohmann/json.hpp libzstd-dev:libzstd.a \
     liblz4-dev:liblz4.a libxxhash-dev:xxhash.h && return 0
   echo "Without root, conda has all but g++: conda env create -f environment.yml &&" \
     "conda activate lanemalloc" >&2

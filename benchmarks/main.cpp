@@ -1,5 +1,5 @@
 // Runs each workload on each allocator, a process each, and prints them side by side.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

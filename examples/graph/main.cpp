@@ -1,5 +1,5 @@
 // Builds a graph's adjacency lists on lanemalloc, and checks them against a plain CPU result.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

@@ -1,7 +1,7 @@
 // LLVM prints each global and each instruction on one line.
 #include "cc/ir_edits.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 #include <string_view>

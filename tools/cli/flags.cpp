@@ -1,6 +1,6 @@
 #include "flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <regex>
 #include <stdexcept>

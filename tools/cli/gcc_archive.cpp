@@ -1,6 +1,6 @@
 #include "gcc_archive.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sstream>
 #include <string_view>

@@ -1,7 +1,7 @@
 // The option table on a command line.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <map>

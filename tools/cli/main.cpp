@@ -1,6 +1,6 @@
 // The lanemalloc command.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "openmp_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

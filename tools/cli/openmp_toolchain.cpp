@@ -1,6 +1,6 @@
 #include "openmp_toolchain.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stdexcept>

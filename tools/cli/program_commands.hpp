@@ -1,7 +1,7 @@
 // The command lines of `lanemalloc cc` and `lanemalloc exec`.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <array>

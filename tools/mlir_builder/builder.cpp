@@ -1,6 +1,6 @@
 #include "mlir_builder/builder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <stdexcept>

@@ -1,7 +1,7 @@
 // Reading JSON that may be damaged.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstddef>

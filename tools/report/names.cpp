@@ -1,6 +1,6 @@
 #include "report/names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <optional>
 

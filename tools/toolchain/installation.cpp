@@ -1,6 +1,6 @@
 #include "toolchain/installation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "toolchain/search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "toolchain/target.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <lanemalloc/heap.hpp>

@@ -3,7 +3,7 @@
 // first three fields and the command in place, so that any of them can say how to rebuild an image.
 #include "standalone/host/image.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
