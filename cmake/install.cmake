@@ -20,8 +20,8 @@ if(LANEMALLOC_BUILD_CLI)
 endif()
 
 install(EXPORT lanemalloc-targets NAMESPACE lanemalloc:: DESTINATION ${package_dir})
-# Before 1.0, a new minor version may break its users.
-write_basic_package_version_file(lanemalloc-config-version.cmake COMPATIBILITY SameMinorVersion)
+# Sources that were written for 0.1 build unchanged.
+write_basic_package_version_file(lanemalloc-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/lanemalloc-config.cmake ${PROJECT_BINARY_DIR}/lanemalloc-config-version.cmake
   DESTINATION ${package_dir})
 

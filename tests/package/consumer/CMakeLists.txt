@@ -11,7 +11,8 @@ if(LANEMALLOC_URL)
   FetchContent_Declare(lanemalloc GIT_REPOSITORY ${LANEMALLOC_URL} GIT_TAG main)
   FetchContent_MakeAvailable(lanemalloc)
 else()
-  find_package(lanemalloc 0.2 REQUIRED)
+  # Projects that ask for an earlier version must find this one.
+  find_package(lanemalloc 0.1 REQUIRED)
 endif()
 
 add_executable(on_cpu on_cpu.cpp)
