@@ -72,6 +72,8 @@ class driver {
   [[nodiscard]] virtual std::size_t granule() const noexcept = 0;
   // If false, `reserve` takes physical memory for the whole range at once, and mapping is a no-op.
   [[nodiscard]] virtual bool maps_on_demand() const noexcept = 0;
+  // About how many pieces a full heap may be made of, if they are scarce.
+  [[nodiscard]] virtual std::size_t most_pieces() const noexcept { return SIZE_MAX; }
   // Whether a tool is watching that a running kernel cannot use new memory under.
   [[nodiscard]] virtual bool hides_growth() const noexcept { return false; }
   // Whether a profiler is watching that runs each kernel several times, restoring memory between.

@@ -95,6 +95,9 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
   };
   plan.piece_bytes = std::max(piece_of(32), round_up(start_bytes, granule));
   plan.small_piece_bytes = piece_of(2048);
+  const std::uint64_t least_piece = round_up(limit / device.most_pieces(), granule);
+  plan.piece_bytes = std::max(plan.piece_bytes, least_piece);
+  plan.small_piece_bytes = std::max(plan.small_piece_bytes, least_piece);
 
   if (!device.maps_on_demand()) {
     const std::uint64_t region =

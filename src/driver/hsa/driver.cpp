@@ -2,6 +2,8 @@
 // of the host's.
 #include "driver/driver.hpp"
 
+#include <unistd.h>
+
 #include <chrono>
 #include <cstring>
 #include <lanemalloc/base/bits.hpp>
@@ -41,6 +43,11 @@ class hsa_driver final : public driver {
   [[nodiscard]] bool maps_on_demand() const noexcept override { return gpu_.has_virtual_memory; }
   [[nodiscard]] bool is_integrated() const noexcept override { return gpu_.is_integrated; }
   memory_totals totals() override { return {.free = gpu_.free_bytes(), .total = gpu_.total_bytes}; }
+
+  // ROCm 7.14 holds a file descriptor for each piece. The program needs some too.
+  [[nodiscard]] std::size_t most_pieces() const noexcept override {
+    return static_cast<std::size_t>(getdtablesize()) / 2;
+  }
 
   // Either way the runtime promises only a page's alignment.
   device_address reserve(std::size_t bytes) override {

@@ -1,7 +1,11 @@
 // Heaps on the HSA driver. The calling thread plays the kernels.
 #include <lanemalloc/lanemalloc.h>
+#include <sys/resource.h>
 
+#include <atomic>
 #include <numeric>
+#include <utility>
+#include <vector>
 
 #include "driver/hsa/fixture.hpp"
 #include "heap/pack.hpp"
@@ -80,6 +84,39 @@ TEST_F(hsa_heap, follows_a_larger_granule) {
   const heap owner(on_amd());
   EXPECT_TRUE(use_once(owner.ref(), 50 * mib));
   EXPECT_EQ(owner.stats().mapped_bytes % (8 * mib), 0U);
+}
+
+TEST_F(hsa_heap, has_fewer_pieces_than_the_process_has_file_descriptors) {
+  rlimit before{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
+  const rlimit usual{.rlim_cur = 1024, .rlim_max = before.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &usual), 0);
+  power_on({.total_bytes = 16384 * mib});
+  static std::atomic<int> pieces;
+  pieces = 0;
+  fake_hsa::set_hook([](std::string_view call) {
+    if (call == "hsa_amd_vmem_map") ++pieces;
+    if (call == "hsa_amd_vmem_unmap") --pieces;
+    return HSA_STATUS_SUCCESS;
+  });
+  const heap owner(on_amd());
+  setrlimit(RLIMIT_NOFILE, &before);
+
+  std::vector<void*> blocks(2800);
+  for (void*& block : blocks) block = owner.ref().malloc(5 * mib);
+  EXPECT_THAT(blocks, testing::Each(testing::NotNull()));
+  EXPECT_LT(pieces, 768);
+
+  // Holes are mapped again.
+  for (std::size_t index = 0; index < blocks.size(); ++index) {
+    if (index % 100 != 99) owner.ref().free(std::exchange(blocks[index], nullptr));
+  }
+  EXPECT_GT(owner.trim(), 8192 * mib);
+  for (void*& block : blocks) {
+    if (block == nullptr) block = owner.ref().malloc(5 * mib);
+  }
+  EXPECT_THAT(blocks, testing::Each(testing::NotNull()));
+  EXPECT_LT(pieces, 768);
 }
 
 TEST_F(hsa_heap, gives_null_on_a_full_card_and_says_which) {
