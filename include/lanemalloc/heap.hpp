@@ -184,6 +184,8 @@ auto ask(heap_owner& owner, Member member, Arguments&&... arguments) {
 
 // Throws if the heap has been moved from.
 inline heap_owner& owner_of(const heap& of);
+// For a heap whose context is about to go, after which it could not be read.
+inline void make_final_reports(const heap& ending) noexcept;
 
 }  // namespace detail
 
@@ -254,6 +256,7 @@ class heap {
 
  private:
   friend detail::heap_owner& detail::owner_of(const heap& of);
+  friend void detail::make_final_reports(const heap& ending) noexcept;
   using owner_type = detail::heap_owner;
 
   [[nodiscard]] detail::heap_owner& owner() const {
@@ -266,13 +269,10 @@ class heap {
 
 inline detail::heap_owner& detail::owner_of(const heap& of) { return of.owner(); }
 
-namespace detail {
-
-// For a heap whose context is about to go, after which it could not be read.
-inline void make_final_reports(const heap& ending) {
-  owner_of(ending).read_for_final_reports();
-  owner_of(ending).print_final_reports();
+inline void detail::make_final_reports(const heap& ending) noexcept {
+  if (!ending.owner_) return;
+  ending.owner_->read_for_final_reports();
+  ending.owner_->print_final_reports();
 }
 
-}  // namespace detail
 }  // namespace lanemalloc

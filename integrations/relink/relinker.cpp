@@ -158,6 +158,32 @@ load_outcome load_all(std::vector<std::string> cubins,
   return {.status = status, .image = std::move(image), .handles = use.handles, .failure = {}};
 }
 
+load_outcome load_first_that_works(const load_request& request, const module_image& image,
+                                   const std::vector<target>& targets, bool has_imports,
+                                   const std::function<CUresult(const void*)>& load,
+                                   load_outcome original) {
+  // Nothing if it fails, and then it adds to `why`.
+  const auto attempt = [&](auto method, std::string& why) -> std::optional<load_outcome> {
+    try {
+      std::vector<std::string> cubins;
+      cubins.reserve(targets.size());
+      for (const target& each : targets) cubins.push_back(method(request, image, each));
+      return load_all(std::move(cubins), load);
+    } catch (const std::runtime_error& failure) {
+      why.append(why.empty() ? "" : "; and as a fallback, ").append(without_prefix(failure.what()));
+    }
+    return std::nullopt;
+  };
+  std::optional<load_outcome> loaded;
+  if (request.stamp != nullptr) loaded = attempt(with_callers, original.failure_to_stamp);
+  if (loaded) loaded->is_stamped = true;
+  if (!loaded && has_imports) loaded = attempt(by_binding, original.failure);
+  if (!loaded && has_imports) loaded = attempt(from_ptx, original.failure);
+  if (!loaded) return original;
+  loaded->failure_to_stamp = std::move(original.failure_to_stamp);
+  return std::move(*loaded);
+}
+
 }  // namespace
 
 load_outcome load_relinked(const load_request& request,
@@ -184,7 +210,7 @@ load_outcome load_relinked(const load_request& request,
     original.handles.insert(original.handles.end(), each.use.handles.begin(),
                             each.use.handles.end());
   }
-  if (!has_imports && !(has_blank_stamps && request.stamp != nullptr)) return original;
+  if (!has_imports && (!has_blank_stamps || request.stamp == nullptr)) return original;
   std::erase_if(targets, [](const target& each) { return each.parts.empty(); });
   if (request.leaves_alone != nullptr && std::ranges::all_of(targets, [&](const target& each) {
         return request.leaves_alone(cubin(finished_code(each)));
@@ -192,26 +218,7 @@ load_outcome load_relinked(const load_request& request,
     return original;
   }
 
-  for (const auto method : {with_callers, by_binding, from_ptx}) {
-    if (method == with_callers ? request.stamp == nullptr : !has_imports) continue;
-    try {
-      std::vector<std::string> cubins;
-      cubins.reserve(targets.size());
-      for (const target& each : targets) cubins.push_back(method(request, image, each));
-      load_outcome loaded = load_all(std::move(cubins), load);
-      loaded.is_stamped = method == with_callers;
-      loaded.failure_to_stamp = original.failure_to_stamp;
-      return loaded;
-    } catch (const std::runtime_error& failure) {
-      if (method == with_callers) {
-        original.failure_to_stamp = without_prefix(failure.what());
-        continue;
-      }
-      original.failure += original.failure.empty() ? "" : "; and as a fallback, ";
-      original.failure += without_prefix(failure.what());
-    }
-  }
-  return original;
+  return load_first_that_works(request, image, targets, has_imports, load, std::move(original));
 }
 
 }  // namespace lanemalloc::detail

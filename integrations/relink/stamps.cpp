@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <lanemalloc/platform/caller.hpp>
+#include <utility>
 
 #include "common/bytes.hpp"
 #include "common/source_names.hpp"
@@ -47,6 +48,40 @@ instruction reload_in_place_of(instruction old, instruction store) {
 bool saves_return_address(instruction each) {
   return (each.low & 0xffff00ffff) == ((return_register << 32) | 0x01007387) &&
          (each.high & 0xffffffff) == 0x100800;
+}
+
+bool reads(instruction each, unsigned special_register) {
+  return each.opcode() == read_special_register && ((each.high >> 8) & 0xff) == special_register;
+}
+
+// The assembler may put the read after the return address has been saved and overwritten.
+void read_return_address(std::vector<instruction>& code) {
+  bool is_intact = true;
+  std::optional<instruction> saved;
+  for (instruction& each : code) {
+    if (reads(each, for_return_address)) {
+      if (is_intact) {
+        each = move_in_place_of(each, return_register);
+      } else if (saved) {
+        each = reload_in_place_of(each, *saved);
+      } else {
+        throw unreadable_image("the allocator loses its caller");
+      }
+    }
+    if (is_intact && saves_return_address(each)) saved = each;
+    if (each.is_call() || each.destination() == return_register) is_intact = false;
+  }
+}
+
+void read_kernel_address(std::vector<instruction>& code, unsigned architecture) {
+  for (instruction& each : code) {
+    if (!reads(each, for_kernel_address)) continue;
+    if (std::ranges::count(code, blank_stamp, &instruction::immediate) == 0) {
+      throw unreadable_image("the allocator has lost its stamp");
+    }
+    each = architecture == tried_architecture ? load_in_place_of(each, kernel_address_offset)
+                                              : move_in_place_of(each, zero_register);
+  }
 }
 
 bool is_of_the_allocator(const cubin& code, std::uint32_t section) {
@@ -146,27 +181,11 @@ std::string with_return_addresses(const cubin& allocator) {
   std::string bytes(allocator.bytes());
   for (std::uint32_t section = 1; section < allocator.section_count(); ++section) {
     if ((allocator.section(section).sh_flags & SHF_EXECINSTR) == 0) continue;
+    auto code = read_all<instruction>(allocator.contents(section));
+    read_return_address(code);
+    read_kernel_address(code, allocator.architecture());
     std::uint64_t at = allocator.section(section).sh_offset;
-    bool is_return_address_intact = true;
-    std::optional<instruction> saved;
-    for (const instruction each : read_all<instruction>(allocator.contents(section))) {
-      const unsigned source = each.opcode() == read_special_register ? (each.high >> 8) & 0xff : 0;
-      if (source == for_return_address) {
-        if (!is_return_address_intact && !saved)
-          throw unreadable_image("the allocator loses its caller");
-        write_at(bytes, at,
-                 is_return_address_intact ? move_in_place_of(each, return_register)
-                                          : reload_in_place_of(each, *saved));
-      } else if (source == for_kernel_address) {
-        write_at(bytes, at,
-                 allocator.architecture() == tried_architecture
-                     ? load_in_place_of(each, kernel_address_offset)
-                     : move_in_place_of(each, zero_register));
-      }
-      if (is_return_address_intact && saves_return_address(each)) saved = each;
-      if (each.is_call() || each.destination() == return_register) is_return_address_intact = false;
-      at += sizeof each;
-    }
+    for (const instruction each : code) write_at(bytes, std::exchange(at, at + sizeof each), each);
   }
   return bytes;
 }

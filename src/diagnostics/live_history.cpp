@@ -11,7 +11,9 @@ namespace {
 
 u32 place_in(const site_event& event) { return static_cast<u32>(event.origin); }
 u32 launch_in(const site_event& event) { return static_cast<u32>(event.origin >> 32); }
-u64 epoch_in(const site_event& event) { return epoch_of(event.nanoseconds, launch_in(event)); }
+u32 epoch_in(const site_event& event) {
+  return epoch_of(tick_at(event.nanoseconds), launch_in(event));
+}
 u64 live_in(const site_counters& each) { return each.bytes - each.freed_bytes; }
 
 }  // namespace
@@ -32,9 +34,7 @@ void live_history::add(const site_reader& sites, std::vector<site_event> events,
 
 void live_history::replay(const site_reader& sites, const std::vector<site_event>& later) {
   std::unordered_map<u32, u64> next;  // what the next event of each place has
-  for (auto each = later.rbegin(); each != later.rend(); ++each) {
-    next[place_in(*each)] = each->live_bytes;
-  }
+  for (const site_event& each : later) next.try_emplace(place_in(each), each.live_bytes);
   const std::unordered_map<u32, u64> at_end = next;
   std::vector<u64> after(pending_.size());
   for (std::size_t index = pending_.size(); index-- != 0;) {

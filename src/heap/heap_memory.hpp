@@ -81,7 +81,7 @@ class heap_memory {
   [[nodiscard]] std::uint64_t bytes_with(extent pages) const;
 
   map_status try_room_for(extent pages);
-  map_status grow_exactly(extent pages, bool leaves_headroom);
+  map_status grow_exactly(extent wanted, bool leaves_headroom);
   map_status map_range(device_address start, std::uint64_t bytes);
 
   driver* driver_;

@@ -83,7 +83,7 @@ class owner final : public heap_owner {
         report_(chosen_, driver_->device()) {
     if (chosen_.check || !chosen_.profile_file.empty()) track_sites();
     if (!chosen_.profile_file.empty()) profile_from_the_start();
-    live_.emplace(*this, report_.is_wanted() || profiler_);
+    live_ = std::make_unique<live_heap>(*this, report_.is_wanted() || profiler_);
     if (!driver_->maps_on_demand()) announce_fixed_region(plan_.limit.bytes);
     if (plan_.is_watched) announce_sanitizer(plan_.cost.total(plan_.start_pages));
   }
@@ -158,10 +158,11 @@ class owner final : public heap_owner {
 
   void reset(failure_text& why, void* stream) noexcept override {
     guard(why, [&] {
-      if (device() != host_device) return maintenance_.reset(stream);
       // On the CPU, a sample would race with the reset's stores.
-      const std::scoped_lock lock(profile_mutex_);
-      const auto paused = profiler_ ? profiler_->hold_off() : std::unique_lock<std::mutex>();
+      std::unique_lock<std::mutex> lock;
+      std::unique_lock<std::mutex> paused;
+      if (device() == host_device) lock = std::unique_lock(profile_mutex_);
+      if (lock && profiler_) paused = profiler_->hold_off();
       maintenance_.reset(stream);
     });
   }
@@ -343,7 +344,7 @@ class owner final : public heap_owner {
   final_report report_;
   std::mutex profile_mutex_;  // guards `sites_` and this
   std::optional<profiler> profiler_;
-  std::optional<live_heap> live_;
+  std::unique_ptr<live_heap> live_;
 };
 
 }  // namespace

@@ -37,7 +37,7 @@ profiler::profiler(const std::string& path, const site_memory& sites, const heap
   sites_.refresh();
   for (const u32 site : sites_.used_sites()) earlier_[site] = sites_.sum(site);
   sample();
-  file_.emplace(path, contents("running"));
+  file_ = std::make_unique<profile_file>(path, contents("running"));
   thread_.emplace(static_cast<service_client&>(*this));
 }
 

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -57,7 +58,7 @@ class profiler final : service_client {
   std::vector<site_counters> earlier_ = std::vector<site_counters>(site_count);
   live_history history_;
   page_map map_;
-  std::optional<profile_file> file_;
+  std::unique_ptr<profile_file> file_;
   clock::time_point next_sample_;
   clock::time_point next_write_;
   clock::time_point next_map_;

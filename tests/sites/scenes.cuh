@@ -16,10 +16,14 @@
 #define TAKE(bytes) static_cast<char*>(heap.malloc(bytes))
 #define TAKE_BY_NEW(bytes) TAKE(bytes)
 #define GIVE(block) heap.free(block)
+#define REGROW(block, bytes) static_cast<char*>(heap.realloc(block, bytes))
 #else
 #define TAKE(bytes) static_cast<char*>(malloc(bytes))
 #define TAKE_BY_NEW(bytes) new char[bytes]
 #define GIVE(block) free(block)
+#ifdef WITH_REALLOC
+#define REGROW(block, bytes) static_cast<char*>(realloc(block, bytes))
+#endif
 #endif
 
 #ifdef __CUDACC__
@@ -74,6 +78,17 @@ KERNEL(scratch) {
   EACH_THREAD {
     all[own] = TAKE(16);  // site: scratch
     GIVE(all[own]);
+  }
+}
+// Few lanes come together, and a warp's lanes differ in size.
+KERNEL(sparse) {
+  EACH_THREAD for (int round = 0; round < 64; ++round) {
+    if ((own + round) % 8 != 0) continue;
+    all[own] = TAKE(own % 2 == 0 ? 32 : 400);  // site: sparse
+#ifdef REGROW
+    all[own] = REGROW(all[own], 512);  // site: regrow
+#endif
+    if (round < 56) GIVE(all[own]);
   }
 }
 KERNEL(overreach) {
@@ -138,6 +153,7 @@ void play(table& on, const std::string& scene) {
     on.run(drop, 2);
     if (after_free.count(scene) != 0) on.run(after_free.at(scene), 1);
   }
+  if (scene == "sparse") on.run(sparse, 100'000);
   if (scene == "beyond-default") {
     on.run(make_two, 1000);
     on.run(touch, 2000);

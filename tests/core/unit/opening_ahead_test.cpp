@@ -45,9 +45,7 @@ TEST_P(opening_ahead, leaves_a_few_slabs_idle_which_serve_other_sizes_before_nul
   EXPECT_GT(idle_slabs(heap, count), 0U);
   EXPECT_LE(idle_slabs(heap, count), 8U);
   EXPECT_EQ(
-      nulls(take(heap, 1,
-                 u64{limit_pages - (count / 8 * slab_pages) - (2 * slab_pages)} * page_bytes)),
-      0U);
+      nulls(take(heap, 1, (limit_pages - (((u64{count} / 8) + 2) * slab_pages)) * page_bytes)), 0U);
 }
 
 TEST_P(opening_ahead, is_not_done_near_the_limit) {

@@ -127,7 +127,7 @@ TEST_P(shortage, a_long_run_gets_free_memory_moved_though_other_waves_are_refuse
   give_back(heap, {runs[1], runs[3], runs[5]});
   void* longer = nullptr;
   heap.launch(4 * platform::wave_size, [&](u32 thread) {
-    if (thread == 0) longer = heap.device().malloc(u64{3 * hole_pages} * page_bytes);
+    if (thread == 0) longer = heap.device().malloc(u64{3} * hole_pages * page_bytes);
     for (u32 turn = 0; thread != 0 && thread % platform::wave_size == 0 && turn < 2; ++turn) {
       EXPECT_EQ(heap.device().malloc(u64{(3 * hole_pages) + 1} * page_bytes), nullptr);
     }

@@ -75,6 +75,7 @@ def test_running_out_is_a_warning_by_the_time_the_results_are_read(route):
 def test_checks_find_a_double_free():
     import cupy
 
+    os.environ["LANEMALLOC_ERROR_STATUS"] = "0"
     lanemalloc.install(check=True)
     source = (
         'extern "C" __global__ void k(void* volatile* p) { *p = malloc(8); free(*p); free(*p); }'

@@ -40,7 +40,7 @@ LANEMALLOC_OUTLINE inline void copy_chunks(chunk* to, const chunk* from, u64 cou
   for (; count >= u64{2} * places * stride; count = opaque(count - (u64{2} * places * stride))) {
     from += touch<places>(from + first, 2 * stride);
     LANEMALLOC_NO_UNROLL
-    for (u32 place = 0; place < places; ++place, to += 2 * stride, from += 2 * stride) {
+    for (u32 place = 0; place < places; ++place, to += u64{2} * stride, from += u64{2} * stride) {
       const chunk loaded[] = {from[0], from[stride]};
       to[0] = loaded[0];
       to[stride] = loaded[1];

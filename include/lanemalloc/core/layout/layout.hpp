@@ -187,7 +187,7 @@ class heap_map {
   // Metadata is addressed by a signed count of 32-bit words from the control block. That reaches
   // every group, and spares a GPU the registers and instructions of 64-bit arithmetic.
   template <class T>
-  static constexpr u32 words_in = sizeof(T) / sizeof(u32);
+  static constexpr u32 words_in = sizeof(T) / 4;
   static_assert(metadata_bytes(max_pages) / sizeof(u32) < u64{1} << 31);
 
   LANEMALLOC_INLINE static u32 record_place(u32 page) {
