@@ -137,6 +137,7 @@ class local_table final : public heap_table {
     return false;
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): the table's heaps are never moved from.
   [[nodiscard]] heap_demand demand(int device) noexcept override {
     const std::scoped_lock lock(mutex_);
     const auto found = devices_.find(device);
@@ -161,6 +162,7 @@ class local_table final : public heap_table {
     std::atexit([] { immortal<local_table>().note_exit(); });
   }
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): the table's heaps are never moved from.
   void note_exit() noexcept {
     // Whoever has the lock may be making a heap, and a child of `fork` has none of these.
     const std::unique_lock lock(mutex_, std::try_to_lock);

@@ -11,6 +11,7 @@
 #include <string>
 #include <thread>
 
+// NOLINTBEGIN(bugprone-macro-parentheses,bugprone-exception-escape,readability-container-contains)
 #ifdef WITH_HEAP_REF
 #include <lanemalloc/heap.hpp>
 #define TAKE(bytes) static_cast<char*>(heap.malloc(bytes))
@@ -22,6 +23,7 @@
 #define TAKE_BY_NEW(bytes) new char[bytes]
 #define GIVE(block) free(block)
 #ifdef WITH_REALLOC
+#include <lanemalloc/override/drop_in.hpp>
 #define REGROW(block, bytes) static_cast<char*>(realloc(block, bytes))
 #endif
 #endif
@@ -199,3 +201,4 @@ int main(int argc, char** argv) {
 }
 // NOLINTEND(clang-analyzer-cplusplus.*,readability-non-const-parameter)
 // NOLINTEND(misc-definitions-in-headers,misc-unused-parameters,clang-analyzer-unix.*)
+// NOLINTEND(bugprone-macro-parentheses,bugprone-exception-escape,readability-container-contains)

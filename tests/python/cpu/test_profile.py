@@ -52,7 +52,7 @@ def test_an_exception_ends_it_and_a_notebook_shows_it(tmp_path):
 
 def test_misuse_is_refused_and_the_heap_goes_on(tmp_path):
     heap = lanemalloc.Heap("cpu")
-    with pytest.raises(lanemalloc.Error, match="cannot write the profile to .*absent"):
+    with pytest.raises(lanemalloc.Error, match=r"cannot write the profile to .*absent"):
         heap.profile(tmp_path / "absent" / "run.lmprof").__enter__()
     with pytest.raises(lanemalloc.Error, match="nothing has been recorded"):
         heap.profile(tmp_path / "unused").summary()

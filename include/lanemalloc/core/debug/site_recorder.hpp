@@ -42,7 +42,7 @@ class site_recorder {
       }
     }
     const u32 count = count_for_peers(lanes, site, size, false);
-    if (count != 0) {
+    if (count != 0 && table != nullptr) {
       site_counters& own = open(*table, own_place(site), caller, now);
       add(size == 0 ? own.failures : own.blocks, count);
       add(own.bytes, count * bytes_of(size));
@@ -65,7 +65,7 @@ class site_recorder {
     const u32 site = all_of(tag.is_live(), size != 0) ? tag.site() : no_site;
     const bool is_young = tag.is_young(now);
     const u32 count = count_for_peers(lanes, site, size, is_young);
-    if (count != 0) {
+    if (count != 0 && table != nullptr) {
       site_counters& own = open(*table, own_place(site), caller, now);
       add(own.freed_blocks, count);
       add(own.freed_bytes, count * bytes_of(size));

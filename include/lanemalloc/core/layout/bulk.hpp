@@ -21,7 +21,7 @@ LANEMALLOC_INLINE u64 touch([[maybe_unused]] const chunk* first, [[maybe_unused]
 #ifdef LANEMALLOC_NVPTX
   for (u32 place = 0; place < Places; ++place) {
     u32 word = 0;  // NOLINT(misc-const-correctness): the check does not see into asm
-    asm volatile("ld.ca.b32 %0, [%1];" : "=r"(word) : "l"(first + (place * step)) : "memory");
+    asm volatile("ld.ca.b32 %0, [%1];" : "=r"(word) : "l"(first + (u64{place} * step)) : "memory");
     all |= word;
   }
 #endif

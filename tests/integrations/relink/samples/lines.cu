@@ -1,5 +1,6 @@
 // The source of the samples with line tables: see ./make. It names its own lines and files, so that
 // they hold no path of the machine that made them.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 #line 10 "/library/make.cuh"
 __device__ __forceinline__ void* make(int count) { return malloc(count * 4); }
 #line 20 "/library/make.cuh"
@@ -28,3 +29,4 @@ extern "C" __global__ void kernel(void** blocks, int count) {
   apart(blocks, count);
 }
 #endif
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
