@@ -4,6 +4,7 @@
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_state.hpp>
+#include <span>
 
 namespace lanemalloc::detail {
 namespace {
@@ -21,7 +22,10 @@ usage usage_at(const heap_reader& heap, u32 page, const page_record& record) {
 
   // Count from the bitmap, since a slab's own count includes reserved blocks.
   u64 blocks = is_slab ? 0 : 1;
-  for (const u32 word : record.bitmap) blocks += count_bits(word);
+  const u32 words = is_slab ? std::min((state.capacity() + 31) / 32, bitmap_words) : 0;
+  for (const u32 word : std::span(record.bitmap, words)) {
+    if (word != 0) blocks += word == ~0U ? 32 : count_bits(word);
+  }
   const auto freed =
       std::ranges::lower_bound(heap.quarantined(), heap.address_of(page + state.pages())) -
       std::ranges::lower_bound(heap.quarantined(), heap.address_of(page));

@@ -101,10 +101,10 @@ bool profiler::sample() noexcept {
   }
 }
 
-// While the heap fills, each map is of a quarter more than the last. One more follows as it stops.
+// While the heap fills, each map is of an eighth more than the last. One more follows as it stops.
 void profiler::map_pages_if_due(std::uint64_t live_bytes) {
   const bool is_rising = live_bytes > std::exchange(live_bytes_, live_bytes);
-  const std::uint64_t step = map_.live_bytes / (is_rising ? 4 : 64);
+  const std::uint64_t step = map_.live_bytes / (is_rising ? 8 : 64);
   const clock::time_point began = clock::now();
   if (live_bytes <= map_.live_bytes + step || began < next_map_) return;
   const std::int64_t time = age();
