@@ -17,6 +17,8 @@ struct instruction {
   [[nodiscard]] unsigned destination() const { return (low & destination_mask) >> 16; }
   // Of an instruction that has one.
   [[nodiscard]] std::uint32_t immediate() const { return low >> 32; }
+  // BRA, BSSY and the like, which have a distance where others have a destination.
+  [[nodiscard]] bool steers() const { return (opcode() & 0x1f0) == 0x140; }
   // CALL.ABS, to a register or to an address.
   [[nodiscard]] bool is_call() const { return opcode() == 0x343 || opcode() == 0x943; }
 

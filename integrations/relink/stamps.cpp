@@ -69,7 +69,8 @@ void read_return_address(std::vector<instruction>& code) {
       }
     }
     if (is_intact && saves_return_address(each)) saved = each;
-    if (each.is_call() || each.destination() == return_register) is_intact = false;
+    if (each.is_call() || (!each.steers() && each.destination() == return_register))
+      is_intact = false;
   }
 }
 
@@ -90,10 +91,12 @@ bool is_of_the_allocator(const cubin& code, std::uint32_t section) {
          name == ".text.__cuda_syscall_aligned_malloc";
 }
 
-// The assembler puts "$KERNEL$" before a function's name, and the linker "$NUMBER" after it.
+// The assembler puts "$KERNEL$" before a function's name, and the linker "$NUMBER" after it. With
+// -rdc=true, nvcc puts the name of its unit before that of a private kernel.
 std::string own_name(std::string_view name) {
   if (name.starts_with('$')) name.remove_prefix(name.find('$', 1) + 1);
-  return std::string(name.substr(0, name.find('$')));
+  if (name.starts_with("__nv_static_")) name.remove_prefix(name.find("__Z") + 1);
+  return demangled(std::string(name.substr(0, name.find('$'))));
 }
 
 class site_finder {
@@ -114,8 +117,8 @@ class site_finder {
     const auto first = functions_.find({section, 0});
     if (first == functions_.end()) return site;
     const symbol& inner = *std::prev(functions_.upper_bound({section, offset}))->second;
-    if (first->second->is_kernel()) site.kernel = demangled(std::string(first->second->name));
-    if (!inner.is_kernel()) site.function = demangled(own_name(inner.name));
+    if (first->second->is_kernel()) site.kernel = own_name(first->second->name);
+    if (!inner.is_kernel()) site.function = own_name(inner.name);
     for (source_line& each : lines_ ? lines_->at(section, offset) : std::vector<source_line>()) {
       site.file = std::move(each.file);
       site.line = each.line;
@@ -201,7 +204,7 @@ std::string with_stamps(const cubin& code, code_sites& sites) {
     const std::uint32_t section = symbols[index].entry.st_shndx;
     if (is_of_the_allocator(code, section)) continue;
     code_sites::function found;
-    if (symbols[index].is_kernel()) found.kernel = demangled(std::string(symbols[index].name));
+    if (symbols[index].is_kernel()) found.kernel = own_name(symbols[index].name);
     std::uint32_t offset = 0;
     for (const instruction each : read_all<instruction>(code.contents(section))) {
       if (each.is_call()) found.calls[offset + sizeof each] = finder.at(section, offset);

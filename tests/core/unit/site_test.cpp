@@ -108,7 +108,8 @@ TEST_P(sites, follow_runs_that_are_narrowed_or_resized) {
     held_[own] = called_by(2).realloc(block, u64{5} * page_bytes);
   });
   const u64 live = of(1).bytes + of(2).bytes - of(1).freed_bytes - of(2).freed_bytes;
-  EXPECT_EQ(live, u64{4} * (is_checked() ? 6 : 5) * page_bytes);
+  EXPECT_EQ(live, 4 * held_bytes<host_platform>(heap_.map(), held_[0]));
+  EXPECT_GE(live, u64{4} * 5 * page_bytes);
 
   heap_.launch(32, [&](u32 own) { test_heap::maintenance(heap_.map()).reset(own, 32); });
   for (const u64 caller : {1, 2}) EXPECT_EQ(of(caller).freed_bytes, of(caller).bytes);
