@@ -113,7 +113,8 @@ class graft {
       ++copied;
       Elf64_Sym entry = each.entry;
       const std::string suffix =
-          number->second < own_symbols_.size() || !each.is_function() ? "" : "$lanemalloc";
+          number->second < own_symbols_.size() || each.name == function_table_name ? ""
+                                                                                   : "$lanemalloc";
       std::string name = std::string(each.name) + suffix;
       if (each.is_function()) {
         entry.st_shndx = copy_function(each.entry.st_shndx, number->second, suffix);

@@ -251,7 +251,7 @@ class owner final : public heap_owner {
 
   void track_sites() {
     auto made = std::make_unique<site_memory>(device(), link_.described_pages(), plan_.range_pages,
-                                              chosen_.check);
+                                              chosen_);
     link_.keep_covered(made.get());
     sites_ = std::move(made);
     write_site_table(sites_->table());

@@ -15,10 +15,15 @@ site_memory::site_memory(int device, bool is_checked)
     : driver_(open_driver(device)), tag_shift_(is_checked ? checked_tag_shift : plain_tag_shift) {}
 
 // It delegates, so that the destructor runs if it throws.
-site_memory::site_memory(int device, u32 pages, u32 range_pages, bool is_checked)
-    : site_memory(device, is_checked) {
+site_memory::site_memory(int device, u32 pages, u32 range_pages, const settings& chosen)
+    : site_memory(device, chosen.check) {
+  // Tags lie where the blocks do, but for those that share the table's last granule.
+  if (chosen.is_on_host) static_cast<void>(driver_->place_blocks_on_host());
   table_ = driver_->reserve(bytes_for(range_pages));
-  if (const map_status status = cover(pages); !status.ok()) {
+  driver_->divide_at(table_ + bytes_for(0));
+  map_status status = cover(0);
+  if (status.ok()) status = cover(pages);
+  if (!status.ok()) {
     throw error("lanemalloc: cannot map " + format_size(bytes_for(pages)) +
                 " to record where blocks come from: " + status.call + " failed with " +
                 status.error);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/driver.hpp"
+#include "heap/option_table.hpp"
 
 namespace lanemalloc::detail {
 
@@ -13,7 +14,7 @@ namespace lanemalloc::detail {
 class site_memory {
  public:
   // Maps an empty table, and tags that name no site for the first `pages`. Throws if it cannot.
-  site_memory(int device, u32 pages, u32 range_pages, bool is_checked);
+  site_memory(int device, u32 pages, u32 range_pages, const settings& chosen);
   site_memory(const site_memory&) = delete;
   site_memory& operator=(const site_memory&) = delete;
   ~site_memory();

@@ -88,7 +88,8 @@ TEST_F(meanings, a_process_heap_takes_only_metadata_from_the_device) {
   std::memset(from_host, 1, 100 * mib);
   EXPECT_GT(shared.stats().mapped_bytes, 100 * mib);
   EXPECT_GT(fake_cuda::used_bytes(1), 0U);
-  EXPECT_LE(fake_cuda::used_bytes(1), 8 * mib);
+  // A checked heap's table of sites takes 10 MiB.
+  EXPECT_LE(fake_cuda::used_bytes(1), (8 + 10) * mib);
 
   shared.ref().free(from_host);
   shared.free(from_device);

@@ -129,6 +129,8 @@ int cuModuleGetGlobal_v2(cu::address* start, std::size_t* bytes, cu::module_hand
                          const char* name) {
   return call_in_context(__func__, [&](cu::context_object& context) {
     if (!holds(context.modules, loaded)) return refuse("a module of another context");
+    // The fake runs no machine code, so it has no table of functions.
+    if (std::string_view(name) == "lanemalloc_functions") return error_not_found;
     if (start != nullptr) *start = reinterpret_cast<cu::address>(&loaded->globals[name]);
     if (bytes != nullptr) *bytes = sizeof(cu::address);
     return cu::success;
