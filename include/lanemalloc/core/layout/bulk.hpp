@@ -13,6 +13,9 @@ struct alignas(min_alignment) chunk {
   unsigned char bytes[min_alignment];
 };
 
+// A lane's steps are short, and a GPU multiplies 32 bits in fewer registers.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
+
 // Loads a word from each of `places` chunks, `step` apart, and returns zero. That brings them all
 // into the nearest cache in the time of one load, with a quarter of the registers that they fill.
 template <u32 Places>
@@ -21,7 +24,7 @@ LANEMALLOC_INLINE u64 touch([[maybe_unused]] const chunk* first, [[maybe_unused]
 #ifdef LANEMALLOC_NVPTX
   for (u32 place = 0; place < Places; ++place) {
     u32 word = 0;  // NOLINT(misc-const-correctness): the check does not see into asm
-    asm volatile("ld.ca.b32 %0, [%1];" : "=r"(word) : "l"(first + (u64{place} * step)) : "memory");
+    asm volatile("ld.ca.b32 %0, [%1];" : "=r"(word) : "l"(first + (place * step)) : "memory");
     all |= word;
   }
 #endif
@@ -40,7 +43,7 @@ LANEMALLOC_OUTLINE inline void copy_chunks(chunk* to, const chunk* from, u64 cou
   for (; count >= u64{2} * places * stride; count = opaque(count - (u64{2} * places * stride))) {
     from += touch<places>(from + first, 2 * stride);
     LANEMALLOC_NO_UNROLL
-    for (u32 place = 0; place < places; ++place, to += u64{2} * stride, from += u64{2} * stride) {
+    for (u32 place = 0; place < places; ++place, to += 2 * stride, from += 2 * stride) {
       const chunk loaded[] = {from[0], from[stride]};
       to[0] = loaded[0];
       to[stride] = loaded[1];
@@ -49,6 +52,8 @@ LANEMALLOC_OUTLINE inline void copy_chunks(chunk* to, const chunk* from, u64 cou
   LANEMALLOC_NO_UNROLL
   for (u32 index = 0; first + index < count; index += stride) to[index] = from[index];
 }
+
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)
 
 // Writes the chunks `first`, `first + stride` and so on, from `from` or, if that is null, zeros.
 LANEMALLOC_INLINE void fill_chunks(chunk* to, const chunk* from, u64 count, u32 first, u32 stride) {

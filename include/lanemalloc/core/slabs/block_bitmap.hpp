@@ -51,7 +51,8 @@ class block_bitmap {
     const u32 bytes = held.has_block() ? held.block_class().bytes() : 0;
     force_to_stack(start, bytes);
     index = search(held.lanes, wants, held.map.bitmap_word(held.found.slab(), 0), capacity, index);
-    return reinterpret_cast<void*>(reinterpret_cast<u64>(start) + (u64{index} * bytes));
+    // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): a null `start` comes with no bytes.
+    return start + (u64{index} * bytes);
   }
 
   // Needs a release fence since the last use of any of the wave's blocks. They may be in different
