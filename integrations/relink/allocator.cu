@@ -50,10 +50,70 @@ constexpr bool finds_callers = true;
 constexpr bool finds_callers = false;
 #endif
 
-// Such calls are recorded on their way in. A profile may start or end while one is in its steps.
+// Such calls are recorded outside their steps, which a profile that starts or ends must not upset.
 __device__ bool is_recorded_here() { return finds_callers && heap_handle(handle()).is_tracked(); }
 __device__ heap_handle own() {
   return finds_callers ? heap_handle(handle()).untracked() : heap_handle(handle());
+}
+
+// The start of a `taking::progress`, so that one step can follow either.
+struct served {
+  void* block;
+#ifdef LANEMALLOC_FINDS_CALLERS
+  usize failed_bytes = 0;
+  unsigned is_noted = 0;
+  unsigned are_all_noted = 0;
+#endif
+};
+
+__device__ __forceinline__ served finish(const taking::progress& got) {
+#ifdef LANEMALLOC_FINDS_CALLERS
+  if (!got.is_done()) {
+    const usize bytes = got.bytes;
+    lanemalloc::detail::force_to_stack(bytes);
+    void* const block = taking::finish(own(), got, 0, false);
+    return {block, bytes};
+  }
+#endif
+  return {taking::finish(own(), got, 0, false)};
+}
+
+// Of the function that this is inlined in. stamps.cpp makes these instructions read the return
+// address and the kernel's address instead.
+__device__ __forceinline__ u64 own_caller() {
+  if (!finds_callers) return 0;
+  // NOLINTBEGIN(misc-const-correctness): the check does not see into asm
+  unsigned address = 0;
+  unsigned stamp = 0;
+  // NOLINTEND(misc-const-correctness)
+  // The sum is made here, or the compiler would drop the stamp's unused bits.
+  asm volatile(
+      "mov.u32 %0, %%lanemask_gt; mov.u32 %1, %%lanemask_ge; shr.u32 %1, %1, 7; add.u32 %1, %1, %2;"
+      : "=r"(address), "=r"(stamp)
+      : "n"(lanemalloc::detail::blank_stamp));
+  return (u64{stamp} << 32) | address;
+}
+
+// More lanes than this do better to share their atomic operations.
+constexpr unsigned most_lanes_apart = 12;
+
+__device__ __forceinline__ bool may_note_apart(lanes all) {
+  return all.size() <= most_lanes_apart && !own().is_checked();
+}
+__device__ __forceinline__ bool has_noted_malloc(lanes all, void* block, u64 caller) {
+  return may_note_apart(all) && recorder::try_note_malloc(own().unchecked_map(), block, caller);
+}
+__device__ __forceinline__ bool has_noted_free(lanes all, void* block) {
+  return may_note_apart(all) && recorder::try_note_free(own().unchecked_map(), block);
+}
+
+// The lanes go on together, or the wave would stay split for the rest of the kernel.
+template <class Note>
+__device__ __forceinline__ void note_unless(lanes all, bool is_noted, Note note) {
+  if (!all.quick_any(!is_noted)) return;
+  const auto rest = all.where(!is_noted);
+  if (!is_noted) note(rest);
+  all.sync();
 }
 
 }  // namespace
@@ -70,11 +130,11 @@ LANEMALLOC_STEP taking::progress lanemalloc_malloc_untried(usize bytes) {
 LANEMALLOC_STEP taking::progress lanemalloc_malloc_apart(usize bytes) {
   return taking::try_apart(own(), lanes::all_active(), bytes);
 }
-LANEMALLOC_STEP void* lanemalloc_malloc_together_rest(taking::progress got) {
-  return taking::finish(own(), taking::complete_together(own(), got), 0, false);
+LANEMALLOC_STEP served lanemalloc_malloc_together_rest(taking::progress got) {
+  return finish(taking::complete_together(own(), got));
 }
-LANEMALLOC_STEP void* lanemalloc_malloc_apart_rest(taking::progress got) {
-  return taking::finish(own(), taking::complete_apart(own(), got), 0, false);
+LANEMALLOC_STEP served lanemalloc_malloc_apart_rest(taking::progress got) {
+  return finish(taking::complete_apart(own(), got));
 }
 LANEMALLOC_STEP giving::progress lanemalloc_free_together(void* block) {
   return giving::try_together(own(), block);
@@ -99,10 +159,38 @@ LANEMALLOC_FORK(free, usize, lanes::all_active().is_full())
 LANEMALLOC_FORK(free_rest, giving::progress, !value.is_done())
 
 #ifdef LANEMALLOC_FINDS_CALLERS
-LANEMALLOC_FORK(malloc_tracked, usize, is_recorded_here())
+// tail_calls.cpp puts these after malloc's steps and before free's, where they still have the
+// program's return address.
+static __device__ __forceinline__ served with_verdict(lanes all, served got, bool is_noted) {
+  return {got.block, got.failed_bytes, is_noted ? 1U : 0U, all.quick_any(!is_noted) ? 0U : 1U};
+}
+
+LANEMALLOC_FORK(malloc_tracked, served, is_recorded_here())
+LANEMALLOC_FORK(malloc_noted, served, value.are_all_noted == 0)
 LANEMALLOC_FORK(free_tracked, usize, is_recorded_here())
-LANEMALLOC_STEP void* lanemalloc_malloc_tracked(usize bytes);
-LANEMALLOC_STEP void lanemalloc_free_tracked(void* block);
+LANEMALLOC_FORK(free_noted, served, value.are_all_noted == 0)
+
+LANEMALLOC_STEP served lanemalloc_malloc_note(served got) {
+  const auto all = lanes::all_active();
+  return with_verdict(all, got, has_noted_malloc(all, got.block, own_caller()));
+}
+LANEMALLOC_STEP void* lanemalloc_malloc_note_rest(served got) {
+  const u64 caller = own_caller();
+  note_unless(lanes::all_active(), got.is_noted != 0, [&](lanes rest) {
+    recorder::note_malloc(rest, own().map(), got.block, got.failed_bytes, caller);
+  });
+  return got.block;
+}
+LANEMALLOC_STEP served lanemalloc_free_note(void* block) {
+  const auto all = lanes::all_active();
+  return with_verdict(all, {block}, has_noted_free(all, block));
+}
+LANEMALLOC_STEP void* lanemalloc_free_note_rest(served given) {
+  const u64 caller = own_caller();
+  note_unless(lanes::all_active(), given.is_noted != 0,
+              [&](lanes rest) { recorder::note_free(rest, own().map(), given.block, caller); });
+  return given.block;
+}
 #endif
 
 // anchor.cu calls it, so that the linker keeps them.
@@ -112,8 +200,12 @@ LANEMALLOC_STEP void lanemalloc_forks(taking::progress* got, giving::progress* l
   *got = lanemalloc_malloc_apart_fork(lanemalloc_malloc_together_fork(*got));
   *left = lanemalloc_free_rest_fork(*left);
 #ifdef LANEMALLOC_FINDS_CALLERS
-  got->bytes = lanemalloc_free_tracked_fork(lanemalloc_malloc_tracked_fork(lanemalloc_functions));
-  lanemalloc_free_tracked(lanemalloc_malloc_tracked(got->bytes));
+  got->bytes = lanemalloc_free_tracked_fork(lanemalloc_functions);
+  const served taken =
+      lanemalloc_malloc_note(lanemalloc_malloc_tracked_fork({left->other, got->bytes}));
+  const served given =
+      lanemalloc_free_note(lanemalloc_malloc_note_rest(lanemalloc_malloc_noted_fork(taken)));
+  left->other = lanemalloc_free_note_rest(lanemalloc_free_noted_fork(given));
 #endif
 }
 
@@ -123,10 +215,10 @@ __device__ __forceinline__ void* allocate(usize bytes) {
   if (lanes::all_active().is_full()) {
     const auto got = taking::may_try_together(bytes) ? lanemalloc_malloc_together(bytes)
                                                      : lanemalloc_malloc_untried(bytes);
-    return got.is_done() ? got.block() : lanemalloc_malloc_together_rest(got);
+    return got.is_done() ? got.block() : lanemalloc_malloc_together_rest(got).block;
   }
   const auto got = lanemalloc_malloc_apart(bytes);
-  return got.is_done() ? got.block() : lanemalloc_malloc_apart_rest(got);
+  return got.is_done() ? got.block() : lanemalloc_malloc_apart_rest(got).block;
 }
 
 __device__ __forceinline__ void deallocate(void* block) {
@@ -143,29 +235,38 @@ LANEMALLOC_STEP void lanemalloc_free(void* block) { deallocate(block); }
 
 namespace {
 
-// Of the function that this is inlined in. stamps.cpp makes
-// these instructions read the return address and the kernel's address instead.
-__device__ __forceinline__ u64 own_caller() {
-  if (!finds_callers) return 0;
-  // NOLINTBEGIN(misc-const-correctness): the check does not see into asm
-  unsigned address = 0;
-  unsigned kernel = 0;
-  // NOLINTEND(misc-const-correctness)
-  asm volatile("mov.u32 %0, %%lanemask_gt; mov.u32 %1, %%lanemask_ge;"
-               : "=r"(address), "=r"(kernel));
-  return (u64{lanemalloc::detail::blank_stamp + (kernel >> 7)} << 32) | address;
+// For tracked calls that do not jump, or whose caller is not where they return to. The steps above
+// would jump on, and the slow path would take far longer.
+__device__ __noinline__ taking::progress try_together_untracked(usize bytes) {
+  return taking::try_together(own(), bytes);
+}
+__device__ __noinline__ taking::progress try_apart_untracked(usize bytes) {
+  return taking::try_apart(own(), lanes::all_active(), bytes);
+}
+__device__ __forceinline__ taking::progress try_untracked(usize bytes) {
+  if (!lanes::all_active().is_full()) return try_apart_untracked(bytes);
+  return taking::may_try_together(bytes) ? try_together_untracked(bytes) : taking::untried(bytes);
+}
+__device__ __noinline__ void* finish_untracked(taking::progress got) {
+  const bool is_full = lanes::again(got.lanes).is_full();
+  return taking::finish(
+      own(), is_full ? taking::complete_together(own(), got) : taking::complete_apart(own(), got),
+      0, false);
 }
 
-// The slow path would record these too, but take several times as long.
-__device__ __noinline__ void* allocate_tracked(usize bytes, u64 caller) {
-  void* const block = taking::allocate(own(), bytes, 0);
-  recorder::note_malloc(own().map(), block, bytes, caller);
+__device__ __forceinline__ void* allocate_tracked(usize bytes, u64 caller) {
+  const taking::progress got = try_untracked(bytes);
+  void* const block = got.is_done() ? got.block() : finish_untracked(got);
+  const auto all = lanes::all_active();
+  note_unless(all, has_noted_malloc(all, block, caller),
+              [&](lanes /*rest*/) { recorder::note_malloc(own().map(), block, bytes, caller); });
   return block;
 }
-
-__device__ __noinline__ void deallocate_tracked(void* block, u64 caller) {
-  recorder::note_free(own().map(), block, caller);
-  giving::deallocate(own(), block);
+__device__ __forceinline__ void* with_free_noted(void* block, u64 caller) {
+  const auto all = lanes::all_active();
+  note_unless(all, has_noted_free(all, block),
+              [&](lanes /*rest*/) { recorder::note_free(own().map(), block, caller); });
+  return block;
 }
 
 // So that realloc holds few registers of its own.
@@ -174,7 +275,7 @@ struct called_heap {
     return is_recorded_here() ? allocate_tracked(bytes, caller) : lanemalloc_malloc(bytes);
   }
   __device__ void free(void* block) const {
-    return is_recorded_here() ? deallocate_tracked(block, caller) : lanemalloc_free(block);
+    lanemalloc_free(is_recorded_here() ? with_free_noted(block, caller) : block);
   }
 
   u64 caller;
@@ -197,16 +298,6 @@ __device__ __noinline__ usize measure(void* block) { return heap_ref(handle()).u
 
 }  // namespace
 
-#ifdef LANEMALLOC_FINDS_CALLERS
-// Where tail_calls.cpp sends a tracked heap's calls, which still have the program's return address.
-LANEMALLOC_STEP void* lanemalloc_malloc_tracked(usize bytes) {
-  return allocate_tracked(bytes, own_caller());
-}
-LANEMALLOC_STEP void lanemalloc_free_tracked(void* block) {
-  deallocate_tracked(block, own_caller());
-}
-#endif
-
 // Weak, so that code keeps any of these that it defines for itself. ptx.cpp has the same list.
 #define LANEMALLOC_EXPORT extern "C" __host__ __device__ inline __attribute__((used))
 
@@ -219,7 +310,7 @@ LANEMALLOC_EXPORT void* malloc(usize bytes) noexcept {
 }
 LANEMALLOC_EXPORT void free(void* block) noexcept {
   const u64 caller = own_caller();
-  return is_recorded_here() ? deallocate_tracked(block, caller) : deallocate(block);
+  deallocate(is_recorded_here() ? with_free_noted(block, caller) : block);
 }
 
 extern "C" __device__ inline __attribute__((used)) void* __cuda_syscall_aligned_malloc(

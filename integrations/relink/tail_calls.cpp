@@ -30,19 +30,26 @@ struct link {
 };
 
 // A fork returns its arguments, or else traps.
-constexpr std::array<link, 2> plain_entries{{
-    {"malloc", place::entry, "lanemalloc_malloc_fork"},
-    {"free", place::entry, "lanemalloc_free_fork"},
-}};
-constexpr std::array<link, 6> entries_that_find_callers{{
-    {"malloc", place::entry, "lanemalloc_malloc_tracked_fork"},
-    {"lanemalloc_malloc_tracked_fork", place::trap, "lanemalloc_malloc_tracked"},
-    {"lanemalloc_malloc_tracked_fork", place::returns, "lanemalloc_malloc_fork"},
+constexpr link plain_free{"free", place::entry, "lanemalloc_free_fork"};
+// In its place, in the allocator that finds its callers.
+constexpr std::array<link, 14> tracking_links{{
     {"free", place::entry, "lanemalloc_free_tracked_fork"},
-    {"lanemalloc_free_tracked_fork", place::trap, "lanemalloc_free_tracked"},
+    {"lanemalloc_free_tracked_fork", place::trap, "lanemalloc_free_note"},
     {"lanemalloc_free_tracked_fork", place::returns, "lanemalloc_free_fork"},
+    {"lanemalloc_free_note", place::returns, "lanemalloc_free_noted_fork"},
+    {"lanemalloc_free_noted_fork", place::trap, "lanemalloc_free_note_rest"},
+    {"lanemalloc_free_noted_fork", place::returns, "lanemalloc_free_fork"},
+    {"lanemalloc_free_note_rest", place::returns, "lanemalloc_free_fork"},
+    {"lanemalloc_malloc_together_fork", place::returns, "lanemalloc_malloc_tracked_fork"},
+    {"lanemalloc_malloc_apart_fork", place::returns, "lanemalloc_malloc_tracked_fork"},
+    {"lanemalloc_malloc_together_rest", place::returns, "lanemalloc_malloc_tracked_fork"},
+    {"lanemalloc_malloc_apart_rest", place::returns, "lanemalloc_malloc_tracked_fork"},
+    {"lanemalloc_malloc_tracked_fork", place::trap, "lanemalloc_malloc_note"},
+    {"lanemalloc_malloc_note", place::returns, "lanemalloc_malloc_noted_fork"},
+    {"lanemalloc_malloc_noted_fork", place::trap, "lanemalloc_malloc_note_rest"},
 }};
-constexpr std::array<link, 16> links{{
+constexpr std::array<link, 17> links{{
+    {"malloc", place::entry, "lanemalloc_malloc_fork"},
     {"lanemalloc_malloc", place::entry, "lanemalloc_malloc_fork"},
     {"lanemalloc_malloc_fork", place::trap, "lanemalloc_malloc_full_fork"},
     {"lanemalloc_malloc_full_fork", place::trap, "lanemalloc_malloc_together"},
@@ -140,9 +147,9 @@ std::string with_tail_calls(const cubin& allocator) {
   if (allocator.architecture() != tried_architecture) return std::string(allocator.bytes());
   joiner steps(allocator);
   if (std::ranges::count(allocator.symbols(), function_table_name, &symbol::name) == 0) {
-    for (const link& each : plain_entries) steps.join(each);
+    steps.join(plain_free);
   } else {
-    for (const link& each : entries_that_find_callers) steps.join(each);
+    for (const link& each : tracking_links) steps.join(each);
   }
   for (const link& each : links) steps.join(each);
   return steps.finish();

@@ -11,7 +11,9 @@ namespace {
 
 u32 place_in(const site_event& event) { return static_cast<u32>(event.origin); }
 u32 launch_in(const site_event& event) { return static_cast<u32>(event.origin >> 32); }
-u64 epoch_in(const site_event& event) { return epoch_of(event.nanoseconds, launch_in(event)); }
+u32 epoch_in(const site_event& event) {
+  return epoch_of(tick_at(event.nanoseconds), launch_in(event));
+}
 u64 live_in(const site_counters& each) { return each.bytes - each.freed_bytes; }
 
 }  // namespace

@@ -11,9 +11,8 @@
 
 namespace lanemalloc::detail {
 
-// With its padding, a checked heap's smallest block has 32 bytes.
 site_memory::site_memory(int device, bool is_checked)
-    : driver_(open_driver(device)), tag_shift_(is_checked ? 5 : 4) {}
+    : driver_(open_driver(device)), tag_shift_(is_checked ? checked_tag_shift : plain_tag_shift) {}
 
 // It delegates, so that the destructor runs if it throws.
 site_memory::site_memory(int device, u32 pages, u32 range_pages, const settings& chosen)

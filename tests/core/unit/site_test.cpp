@@ -21,7 +21,7 @@ class sites : public ::testing::TestWithParam<u64> {
 
   sites() {
     memory_->table.keys[no_site] = memory_->table.keys[other_sites] = ~u64{0};
-    memory_->table.tag_shift = is_checked() ? 5 : 4;
+    memory_->table.tag_shift = is_checked() ? checked_tag_shift : plain_tag_shift;
     heap_.map().header()->sites = &memory_->table;
   }
 
@@ -68,6 +68,37 @@ TEST_P(sites, count_each_lane_once_whatever_its_neighbours_ask_and_free) {
     EXPECT_EQ(of(caller).freed_blocks, of(caller).blocks);
     EXPECT_EQ(of(caller).freed_bytes, of(caller).bytes);
   }
+}
+
+TEST_P(sites, are_counted_alike_by_the_short_path_which_refuses_all_that_is_unusual) {
+  if (is_checked()) GTEST_SKIP() << "it is for unchecked heaps";
+  using recorder = site_recorder<platform>;
+  const test_heap::ref untracked = heap_.device();
+  u32 short_ones = 0;
+  heap_.launch(
+      threads,
+      [&](u32 own) {
+        const u64 bytes = own % 8 == 7 ? u64{3} * page_bytes : 48;
+        held_[own] = untracked.malloc(bytes);
+        if (recorder::try_note_malloc(heap_.map(), held_[own], 1)) {
+          __atomic_fetch_add(&short_ones, bytes == 48 ? 1 : threads, __ATOMIC_RELAXED);
+        } else {
+          recorder::note_malloc(heap_.map(), held_[own], bytes, 1);
+        }
+      },
+      1);
+  EXPECT_TRUE(short_ones > 0 && short_ones < threads) << short_ones;
+  EXPECT_EQ(of(1).blocks, threads);
+  EXPECT_EQ(of(1).bytes, (u64{84} * 48) + (u64{12} * 3 * page_bytes));
+
+  heap_.launch(threads, [&](u32 own) {
+    auto* const block = static_cast<char*>(held_[own]);
+    for (const void* each : {block + 1, block + 16, reinterpret_cast<char*>(&own), block, block}) {
+      if (!recorder::try_note_free(heap_.map(), each)) recorder::note_free(heap_.map(), each, 0);
+    }
+  });
+  EXPECT_EQ(of(1).freed_blocks, threads);
+  EXPECT_EQ(of(1).freed_bytes, of(1).bytes);
 }
 
 TEST_P(sites, follow_runs_that_are_narrowed_or_resized) {

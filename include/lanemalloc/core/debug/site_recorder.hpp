@@ -3,9 +3,9 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
-#include <lanemalloc/base/register_use.hpp>
-#include <lanemalloc/core/layout/block_place.hpp>
+#include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/layout/page_state.hpp>
 #include <lanemalloc/core/layout/site_table.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -20,44 +20,100 @@ class site_recorder {
   // After malloc has given `block`, which is null if it has failed, for `bytes`.
   LANEMALLOC_OUTLINE static void note_malloc(heap_map map, const void* block, u64 bytes,
                                              u64 caller) {
-    const auto lanes = wave<Platform>::active(map.key());
+    note_malloc(wave<Platform>::active(map.key()), map, block, bytes, caller);
+  }
+  // Before `block`, which may be any address, is freed.
+  LANEMALLOC_OUTLINE static void note_free(heap_map map, const void* block, u64 caller) {
+    note_free(wave<Platform>::active(map.key()), map, block, caller);
+  }
+
+  // The same, for `lanes` that all name one heap.
+  LANEMALLOC_INLINE static void note_malloc(wave<Platform> lanes, heap_map map, const void* block,
+                                            u64 bytes, u64 caller) {
     site_table* const table = map.header()->sites;
-    const u64 held = table == nullptr ? 0 : held_at(map, block);
+    const u32 now = tick_at(Platform::nanoseconds());
     u32 site = no_site;
-    if (table != nullptr) site = find(*table, {caller, max_of(held == 0 ? bytes : held, u64{2})});
-    if (held != 0) {
-      Platform::store(tag_of(map, *table, block), site_tag(site, Platform::nanoseconds()).word(),
-                      order::relaxed);
+    u32 size = 0;
+    if (table != nullptr) {
+      if (block != nullptr) size = size_at(map, block);
+      site = find(*table, {caller, size == 0 ? max_of(bytes, u64{2}) : bytes_of(size)});
+      if (size != 0) {
+        Platform::store(tag_of(map, *table, block), site_tag(site, now).word(), order::relaxed);
+      }
     }
-    const auto peers = peers_of(lanes, site, held);
-    if (site != no_site && wave<Platform>::is_first_in(peers)) {
-      site_counters& own = open(*table, own_place(site), caller);
-      add(held == 0 ? own.failures : own.blocks, count_bits(peers));
-      add(own.bytes, count_bits(peers) * held);
+    const u32 count = count_for_peers(lanes, site, size, false);
+    if (count != 0 && table != nullptr) {
+      site_counters& own = open(*table, own_place(site), caller, now);
+      add(size == 0 ? own.failures : own.blocks, count);
+      add(own.bytes, count * bytes_of(size));
     }
     lanes.sync();
   }
 
-  // Before `block`, which may be any address, is freed.
-  LANEMALLOC_OUTLINE static void note_free(heap_map map, const void* block, u64 caller) {
-    const auto lanes = wave<Platform>::active(map.key());
+  LANEMALLOC_INLINE static void note_free(wave<Platform> lanes, heap_map map, const void* block,
+                                          u64 caller) {
     site_table* const table = map.header()->sites;
-    const u64 held = table == nullptr ? 0 : held_at(map, block);
+    const u32 now = tick_at(Platform::nanoseconds());
     site_tag tag(0);
-    if (held != 0) {
+    u32 size = 0;
+    // Only the start of a live block has a live tag.
+    if (table != nullptr && has_tag(map, *table, block)) {
       tag = site_tag(
           Platform::fetch_and(tag_of(map, *table, block), ~site_tag::live_flag, order::relaxed));
+      size = size_at(map, block);
     }
-    const u32 site = tag.is_live() ? tag.site() : no_site;
-    const auto peers = peers_of(lanes, site, held);
-    const u32 young = count_bits(lanes.ballot(tag.is_young(Platform::nanoseconds())) & peers);
-    if (site != no_site && wave<Platform>::is_first_in(peers)) {
-      site_counters& own = open(*table, own_place(site), caller);
-      add(own.freed_blocks, count_bits(peers));
-      add(own.freed_bytes, count_bits(peers) * held);
-      if (young != 0) add(own.short_lived_blocks, young);
+    const u32 site = all_of(tag.is_live(), size != 0) ? tag.site() : no_site;
+    const bool is_young = tag.is_young(now);
+    const u32 count = count_for_peers(lanes, site, size, is_young);
+    if (count != 0 && table != nullptr) {
+      site_counters& own = open(*table, own_place(site), caller, now);
+      add(own.freed_blocks, count);
+      add(own.freed_bytes, count * bytes_of(size));
+      if (is_young) add(own.short_lived_blocks, count);
     }
     lanes.sync();
+  }
+
+  // The usual case of those, in an unchecked heap, with no loop and few registers: a slab's block,
+  // of a known site whose epoch is open. They say whether that was the lane's case, and otherwise
+  // record nothing. A lane acts for itself: to share would cost a few lanes more than it saves.
+  [[nodiscard]] LANEMALLOC_INLINE static bool try_note_malloc(heap_map map, const void* block,
+                                                              u64 caller) {
+    site_table* const table = map.header()->sites;
+    if (any_of(table == nullptr, block == nullptr)) return false;
+    const page_state state = state_at(map, block);
+    if (!state.is_in_slab()) return false;
+    const site_key key(caller, state.block_bytes());
+    const u32 site = key.first_place() % site_count;
+    if (Platform::peek(&table->keys[site]) != key.word()) return false;
+    site_counters& own = table->counters[own_place(site)];
+    const u32 now = tick_at(Platform::nanoseconds());
+    if (!is_open(own, now)) return false;
+    Platform::store(plain_tag_of(map, *table, block), site_tag(site, now).word(), order::relaxed);
+    add(own.blocks, 1);
+    add(own.bytes, state.block_bytes());
+    return true;
+  }
+
+  // Two lanes that free one block at once may both count it.
+  [[nodiscard]] LANEMALLOC_INLINE static bool try_note_free(heap_map map, const void* block) {
+    site_table* const table = map.header()->sites;
+    const u64 offset = map.offset_of(block);
+    if (any_of(table == nullptr, offset % min_alignment != 0,
+               offset / page_bytes >= Platform::peek(&map.header()->top))) {
+      return block == nullptr;
+    }
+    u32* const place = plain_tag_of(map, *table, block);
+    const site_tag tag(Platform::load(place, order::relaxed));
+    const page_state state = state_at(map, block);
+    site_counters& own = table->counters[own_place(tag.site())];
+    const u32 now = tick_at(Platform::nanoseconds());
+    if (!all_of(tag.is_live(), state.is_in_slab(), is_open(own, now))) return false;
+    Platform::store(place, tag.word() & ~site_tag::live_flag, order::relaxed);
+    add(own.freed_blocks, 1);
+    add(own.freed_bytes, state.block_bytes());
+    if (tag.is_young(now)) add(own.short_lived_blocks, 1);
+    return true;
   }
 
   // The run of `held` bytes at `before` becomes that of `now` bytes at `after`, and keeps its site.
@@ -69,7 +125,7 @@ class site_recorder {
     const site_tag tag(Platform::exchange(tag_of(map, *table, before), 0U, order::relaxed));
     Platform::store(tag_of(map, *table, after), tag.word(), order::relaxed);
     if (!tag.is_live()) return;
-    site_counters& own = open(*table, own_place(tag.site()), 0);
+    site_counters& own = open(*table, own_place(tag.site()), 0, tick_at(Platform::nanoseconds()));
     add(now > held ? own.bytes : own.freed_bytes, now > held ? now - held : held - now);
   }
 
@@ -109,12 +165,35 @@ class site_recorder {
     return reinterpret_cast<u32*>(&table + 1) + (map.offset_of(block) >> table.tag_shift);
   }
 
-  // Zero where no block can start. Whether one is live there is for its tag to say.
-  LANEMALLOC_INLINE static u64 held_at(heap_map map, const void* block) {
-    if (block == nullptr) return 0;
-    const block_place place = block_finder<Platform>(map, block).place();
-    if (place.is_run()) return u64{place.state.run_pages()} * page_bytes;
-    return place.is_in_slab() ? place.state.block_bytes() : 0;
+  LANEMALLOC_INLINE static u32* plain_tag_of(heap_map map, site_table& table, const void* block) {
+    return reinterpret_cast<u32*>(&table + 1) + (map.offset_of(block) >> plain_tag_shift);
+  }
+
+  LANEMALLOC_INLINE static bool has_tag(heap_map map, const site_table& table, const void* block) {
+    const u64 offset = map.offset_of(block);
+    const u32* const top = &map.header()->top;
+    if (static_cast<u32>(offset) % (1U << table.tag_shift) != 0) return false;
+    // The top only rises. The acquire pairs with the release in backing::raise_top().
+    return offset / page_bytes < Platform::peek(top) ||
+           offset / page_bytes < Platform::load(top, order::acquire);
+  }
+
+  // A size is a slab's block's bytes, or else this and a run's pages. Zero is none.
+  static constexpr u32 run_flag = 1U << 31;
+
+  LANEMALLOC_INLINE static u64 bytes_of(u32 size) {
+    return size >= run_flag ? u64{size - run_flag} * page_bytes : size;
+  }
+
+  LANEMALLOC_INLINE static page_state state_at(heap_map map, const void* block) {
+    const auto page = static_cast<u32>(map.offset_of(block) / page_bytes);
+    return page_state(Platform::load(&map.record(page)->state, order::relaxed));
+  }
+
+  LANEMALLOC_INLINE static u32 size_at(heap_map map, const void* block) {
+    const page_state state = state_at(map, block);
+    if (state.kind() == page_kind::run) return run_flag | state.run_pages();
+    return state.is_in_slab() ? state.block_bytes() : 0;
   }
 
   // A key is written once, so a cached one is as good as any.
@@ -131,22 +210,29 @@ class site_recorder {
     return other_sites;
   }
 
-  // The first of these lanes counts for them all.
-  LANEMALLOC_INLINE static typename Platform::mask peers_of(wave<Platform> lanes, u32 site,
-                                                            u64 held) {
-    const auto of_site = lanes.match(site);
-    return of_site & lanes.match(static_cast<u32>(held / min_alignment));
+  // The first of the lanes that agree in all three counts for them. The others get zero.
+  LANEMALLOC_INLINE static u32 count_for_peers(wave<Platform> lanes, u32 site, u32 size,
+                                               bool is_young) {
+    static_assert(u64{size_class::max_bytes} / min_alignment * site_count * 2 < run_flag);
+    const u32 key = (((size / min_alignment * 2) + (is_young ? 1 : 0)) * site_count) + site;
+    // A run's size does not fit, so it has no peers.
+    const auto peers = lanes.match(size >= run_flag ? run_flag | Platform::lane() : key);
+    return all_of(site != no_site, wave<Platform>::is_first_in(peers)) ? count_bits(peers) : 0;
   }
 
   LANEMALLOC_INLINE static u32 own_place(u32 site) {
     return counters_place(site, Platform::locality() % site_stripes);
   }
 
+  LANEMALLOC_INLINE static bool is_open(const site_counters& own, u32 now) {
+    return Platform::peek(&own.epoch) == epoch_of(now, Platform::launch());
+  }
+
   // The counters, ready to be changed.
-  LANEMALLOC_INLINE static site_counters& open(site_table& table, u32 place, u64 caller) {
+  LANEMALLOC_INLINE static site_counters& open(site_table& table, u32 place, u64 caller, u32 now) {
     site_counters& own = table.counters[place];
-    const u64 epoch = epoch_of(Platform::nanoseconds(), Platform::launch());
-    if (Platform::peek(&own.epoch) != epoch) {
+    const u32 epoch = epoch_of(now, Platform::launch());
+    if (!is_open(own, now)) {
       // Read before others can see the new epoch, and go on to change them.
       const u64 live = read(own.bytes) - read(own.freed_bytes);
       if (Platform::exchange(&own.epoch, epoch, order::relaxed) != epoch) {

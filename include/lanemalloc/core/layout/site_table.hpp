@@ -17,7 +17,8 @@ class site_key {
  public:
   LANEMALLOC_INLINE constexpr explicit site_key(u64 word) : word_(word) {}
   // `bytes` is above 1.
-  LANEMALLOC_INLINE site_key(u64 caller, u64 bytes)
+  template <class Size>
+  LANEMALLOC_INLINE site_key(u64 caller, Size bytes)
       : word_((caller & low_bits(caller_bits)) | (u64{highest_bit(bytes - 1) + 1} << caller_bits)) {
   }
 
@@ -31,7 +32,8 @@ class site_key {
   }
   // One caller's sites lie together, so that the host reads few stretches of counters.
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 first_place() const {
-    return static_cast<u32>((caller() * 0x9e3779b97f4a7c15) >> 32) + size_order();
+    const u32 mixed = static_cast<u32>(caller()) + (static_cast<u32>(caller() >> 32) * 0x9e3779b1);
+    return ((mixed * 0x85ebca6b) >> 20) + size_order();
   }
 
  private:
@@ -42,6 +44,9 @@ class site_key {
 
 // Time is counted in ticks of 65.5 us.
 constexpr u32 tick_shift = 16;
+LANEMALLOC_INLINE constexpr u32 tick_at(u64 nanoseconds) {
+  return static_cast<u32>(nanoseconds >> tick_shift);
+}
 
 // A block's site, whether it is live, and the tick at which it was made. It outlasts the block.
 class site_tag {
@@ -49,8 +54,8 @@ class site_tag {
   static constexpr u32 live_flag = site_count;
 
   LANEMALLOC_INLINE constexpr explicit site_tag(u32 word) : word_(word) {}
-  LANEMALLOC_INLINE constexpr site_tag(u32 site, u64 nanoseconds)
-      : word_(site | live_flag | time_field(nanoseconds)) {}
+  LANEMALLOC_INLINE constexpr site_tag(u32 site, u32 now)
+      : word_(site | live_flag | (now * time_unit)) {}
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 word() const { return word_; }
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 site() const { return word_ % site_count; }
@@ -58,16 +63,12 @@ class site_tag {
     return (word_ & live_flag) != 0;
   }
   // Whether the block is less than about 1 ms old. Its age wraps every 34 s.
-  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_young(u64 nanoseconds) const {
-    return (time_field(nanoseconds) - (word_ / time_unit * time_unit)) / time_unit < 16;
+  [[nodiscard]] LANEMALLOC_INLINE constexpr bool is_young(u32 now) const {
+    return (now - (word_ / time_unit)) * time_unit < 16 * time_unit;
   }
 
  private:
   static constexpr u32 time_unit = 2 * live_flag;
-
-  LANEMALLOC_INLINE static constexpr u32 time_field(u64 nanoseconds) {
-    return static_cast<u32>(nanoseconds >> tick_shift) * time_unit;
-  }
 
   u32 word_;
 };
@@ -80,7 +81,7 @@ struct alignas(64) site_counters {
   u64 freed_bytes;
   u64 short_lived_blocks;
   u64 failures;
-  u64 epoch;  // of their latest change
+  u32 epoch;  // of their latest change
 };
 
 // A site has a stripe of counters for every few multiprocessors, each in another slice of the
@@ -99,9 +100,7 @@ LANEMALLOC_INLINE constexpr u32 site_at(u32 place) {
 }
 
 // An epoch is one tick of one launch.
-LANEMALLOC_INLINE constexpr u64 epoch_of(u64 nanoseconds, u32 launch) {
-  return (nanoseconds >> tick_shift) ^ (u64{launch} << 48);
-}
+LANEMALLOC_INLINE constexpr u32 epoch_of(u32 now, u32 launch) { return now + (launch << 20); }
 
 // Logged before the first change of some counters in an epoch. From these the host rebuilds the
 // live bytes over time. They are totals, so an event that is lost costs only detail.
@@ -119,6 +118,11 @@ struct site_event {
 };
 
 constexpr u32 site_log_events = 1U << 15;
+
+// Tags are this far apart, as a power of two. With its padding a checked heap's smallest block has
+// 32 bytes.
+constexpr u32 plain_tag_shift = 4;
+constexpr u32 checked_tag_shift = 5;
 
 // The host zeroes it, and then writes the first two keys and `tag_shift`.
 struct site_table {
