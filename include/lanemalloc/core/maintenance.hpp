@@ -37,9 +37,7 @@ class maintenance {
     for (u32 index = 0; index < count; ++index) {
       const bool ran = lock.exclusively(lanes, [&] {
         if (index == 0) (void)reclaimer::reclaim(map_, lanes);
-        if (lanes.leads() && backing<Platform>(map_).decommit(pieces[index])) {
-          Source(map_.header()->source_state).release(pieces[index]);
-        }
+        if (lanes.leads()) give_back(pieces[index]);
       });
       if (!ran) return;
     }
@@ -73,6 +71,16 @@ class maintenance {
   }
 
  private:
+  // The source may have mapped ahead since `piece` was listed. The heap finds such pages only by
+  // growing up to them, which the limit may forbid once there is a hole below. So they go too.
+  LANEMALLOC_INLINE void give_back(const extent& piece) const {
+    const backing<Platform> memory(map_);
+    if (!memory.decommit(piece)) return;
+    const Source source(map_.header()->source_state);
+    source.release(piece);
+    source.release({max_of(memory.top(), piece.end), max_pages});
+  }
+
   template <class T>
   LANEMALLOC_INLINE static void clear(T& object, u32 thread, u32 threads) {
     constexpr u64 bytes = sizeof(T);

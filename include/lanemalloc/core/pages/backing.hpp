@@ -24,6 +24,9 @@ class backing {
  public:
   LANEMALLOC_INLINE explicit backing(heap_map map) : map_(map) {}
 
+  [[nodiscard]] LANEMALLOC_INLINE u32 top() const {
+    return Platform::load(&map_.header()->top, order::relaxed);
+  }
   [[nodiscard]] LANEMALLOC_INLINE u32 frontier() const {
     return Platform::load(&map_.header()->frontier, order::relaxed);
   }
@@ -96,9 +99,6 @@ class backing {
   }
   [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> decommitted_set() const {
     return {map_, decommitted_page_set};
-  }
-  [[nodiscard]] LANEMALLOC_INLINE u32 top() const {
-    return Platform::load(&map_.header()->top, order::relaxed);
   }
   [[nodiscard]] LANEMALLOC_INLINE u64 backed(u32 first, u32 end) const {
     return page_span(first, end) & ~decommitted_set().members(first / 64);
