@@ -18,7 +18,7 @@ target_link_libraries(lanemalloc_bench PRIVATE
   lanemalloc_bench_support CLI11::CLI11 fmt::fmt-header-only)
 
 set(LANEMALLOC_BENCH_ALLOCATORS "" CACHE STRING
-  "Headers of other allocators for the benchmark; docs/development.md says what they define")
+  "Headers of other allocators for the benchmark; docs/benchmark.md says what they define")
 
 # Builds the worker bench-NAME for the allocator in `header`, NAME.cuh. NAME.cmake beside that, if
 # there is one, may give the target what else it needs.

@@ -1,4 +1,4 @@
-// An allocator from outside the project. docs/development.md says what its header defines.
+// An allocator from outside the project. docs/benchmark.md says what its header defines.
 #pragma once
 
 #include <cstdint>
