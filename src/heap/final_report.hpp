@@ -20,13 +20,18 @@ class final_report {
 
   [[nodiscard]] bool is_wanted() const { return chosen_->check || wants_stats(); }
 
-  // The latest call that succeeds stands. Blocks are inspected only if `is_idle`.
+  // For each part, the latest call that succeeds stands. Blocks are inspected only if `is_idle`.
   void read(bool is_idle, const std::function<inspection()>& inspect_blocks,
             const std::function<summary()>& summarize) noexcept;
   // Only the first call prints. If a checked heap has had an error, the process will fail.
   void print(bool has_had_errors) noexcept;
 
  private:
+  struct part {
+    std::string text;  // or else why it could not be read
+    bool is_read = false;
+  };
+
   [[nodiscard]] bool wants_stats() const {
     return chosen_->prints_stats || !chosen_->stats_file.empty();
   }
@@ -35,10 +40,10 @@ class final_report {
   int device_;
 
   std::mutex mutex_;  // guards all below
-  std::string findings_;
+  part findings_;
+  part statistics_;
   bool has_faults_ = false;
   std::optional<summary> summary_;
-  bool has_read_ = false;
   bool has_printed_ = false;
 };
 

@@ -2,8 +2,8 @@ enable_language(C)
 
 lanemalloc_add_test(heap_host
   SOURCES
-    c_api_test.cpp c_api_user.c host_heap_test.cpp options_test.cpp pack_test.cpp
-    service_thread_test.cpp vector_growth_test.cpp
+    c_api_test.cpp c_api_user.c final_report_test.cpp host_heap_test.cpp options_test.cpp
+    pack_test.cpp service_thread_test.cpp vector_growth_test.cpp
   LIBRARIES library_internals)
 set_target_properties(heap_host PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(heap_host PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wpedantic>")

@@ -17,11 +17,12 @@ namespace lanemalloc::test {
   std::exit(result.Failed() ? 1 : 0);
 }
 
-// The process has to exit cleanly, having written what `stderr_pattern` matches: by default
+// The process has to exit with `status`, having written what `stderr_pattern` matches: by default
 // nothing.
-inline void in_fresh_process(const std::function<void()>& body, const char* stderr_pattern = "^$") {
+inline void in_fresh_process(const std::function<void()>& body, const char* stderr_pattern = "^$",
+                             int status = 0) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(0), stderr_pattern);
+  EXPECT_EXIT(run_and_exit(body), testing::ExitedWithCode(status), stderr_pattern);
 }
 
 }  // namespace lanemalloc::test

@@ -101,6 +101,8 @@ TEST_F(process, bad_option_gives_nulls_and_a_reason) {
       "^lanemalloc: [^\n]*LANEMALLOC_LIMIT[^\n]*\nlanemalloc: GPU 0 has no heap[^\n]*\n$");
 }
 
+constexpr int leak_status = 23;
+
 TEST_F(process, reports_at_exit_once_its_last_kernel_has_ended) {
   in_fresh_process(
       [] {
@@ -111,7 +113,7 @@ TEST_F(process, reports_at_exit_once_its_last_kernel_has_ended) {
         freed.take(first_unit());
         second_unit().give_back(freed.blocks, freed.count, freed.bytes, nullptr);
       },
-      "^lanemalloc: leaked 3 blocks.*lanemalloc: the heap on GPU 0");
+      "^lanemalloc: leaked 3 blocks.*lanemalloc: the heap on GPU 0", leak_status);
 }
 
 TEST_F(process, reports_before_a_reset) {
@@ -121,7 +123,8 @@ TEST_F(process, reports_before_a_reset) {
         block_table(3, 100).take(first_unit());
         EXPECT_CUDA(cudaDeviceReset());
       },
-      "^lanemalloc: leaked 3 blocks[^\n]*\n[^\n]*3 of 100 bytes[^\n]*\n$");
+      "^lanemalloc: leaked 3 blocks[^\n]*\n[^\n]*300 B in 3 blocks[^\n]*take_blocks[^\n]*\n$",
+      leak_status);
 }
 
 TEST_F(process, static_destructors_can_launch) {
