@@ -8,19 +8,10 @@
 
 #include "diagnostics/call_site.hpp"
 #include "diagnostics/occupancy.hpp"
+#include "diagnostics/site_figures.hpp"
 #include "diagnostics/timeline.hpp"
 
 namespace lanemalloc::detail {
-
-struct site_figures {
-  std::uint64_t calls = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t peak_bytes = 0;
-  std::uint64_t live_blocks = 0;
-  std::uint64_t live_bytes = 0;
-  std::uint64_t short_lived_blocks = 0;
-  std::uint64_t failures = 0;
-};
 
 struct profile_contents {
   int device = 0;

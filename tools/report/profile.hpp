@@ -9,19 +9,11 @@
 #include <vector>
 
 #include "common/fs.hpp"
+#include "diagnostics/site_figures.hpp"
 
 namespace lanemalloc::detail::reporting {
 
-struct figures {
-  std::uint64_t calls = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t peak_bytes = 0;
-  std::uint64_t live_blocks = 0;
-  std::uint64_t live_bytes = 0;
-  std::uint64_t short_lived_blocks = 0;
-  std::uint64_t failures = 0;
-};
-
+using figures = site_figures;
 using figure = std::uint64_t figures::*;
 
 // Their keys, in the profile and in the report's JSON.
