@@ -48,6 +48,14 @@ constexpr auto launching_configured = [](auto original, const CUlaunchConfig* ho
                 [&] { return original(how, kernel, rest...); });
 };
 
+constexpr auto launching_on_devices = [](auto original, CUDA_LAUNCH_PARAMS* launches,
+                                         unsigned count, unsigned flags) {
+  for (unsigned index = 0; launches != nullptr && index < count; ++index) {
+    attach_before_launch(launches[index].hStream, launches[index].function);
+  }
+  return making_room(original, launches, count, flags);
+};
+
 constexpr auto launching_graph = [](auto original, CUgraphExec graph, CUstream stream) {
   has_seen_graph.store(true, std::memory_order_relaxed);
   attach_before_launch(stream);
@@ -68,6 +76,8 @@ constexpr auto preparing = [](auto original, auto... arguments) {
   return making_room(original, arguments...);
 };
 
+// cuda.h marks it as deprecated.
+using launch_on_devices = CUresult(CUDA_LAUNCH_PARAMS*, unsigned, unsigned);
 // cuda.h has these only from 12.2 and 12.3 on.
 using add_node = CUresult(void*, void*, const void*, size_t, void*);
 using add_node_v2 = CUresult(void*, void*, const void*, const void*, size_t, void*);
@@ -79,6 +89,8 @@ std::vector<hook> launch_hooks() {
       LANEMALLOC_STREAM_HOOKS(cuLaunchKernel, launching_grid),
       LANEMALLOC_STREAM_HOOKS(cuLaunchCooperativeKernel, launching_grid),
       LANEMALLOC_STREAM_HOOKS(cuLaunchKernelEx, launching_configured),
+      hook_for<launch_on_devices, decltype(launching_on_devices), 0>::named(
+          "cuLaunchCooperativeKernelMultiDevice"),
       LANEMALLOC_STREAM_HOOKS(cuGraphLaunch, launching_graph),
       LANEMALLOC_STREAM_HOOKS(cuGraphUpload, launching_graph),
       LANEMALLOC_HOOK(cuGraphAddKernelNode_v2, adding_kernel),

@@ -57,14 +57,16 @@ bool becomes_idle(background_task& wait) {
   return wait.start(synchronize) && wait.wait(kernel_patience);
 }
 
-bool is_due(device_state& state, const heap_demand& heap) {
+bool is_due(device_state& state, int device) {
+  const heap_demand heap = join_process()->demand(device);
   const std::uint64_t count = allocations.load(std::memory_order_relaxed);
   if (std::exchange(state.measured_at, count) != count) {
     std::size_t free = 0;
     if (LANEMALLOC_DRIVER(cuMemGetInfo)(&free, &state.total) != CUDA_SUCCESS) state.total = 0;
     state.reach = free + heap.mapped_bytes;
   }
-  return state.schedule.is_due(clock::now(), state.reach, state.total, heap);
+  return state.schedule.is_due(clock::now(), state.reach, state.total, heap,
+                               join_process()->nominal_size(device).value_or(0));
 }
 
 void release(int device, bool is_forced) noexcept try {
@@ -74,7 +76,7 @@ void release(int device, bool is_forced) noexcept try {
   const std::unique_lock lock(all.mutex, std::try_to_lock);
   if (!lock || all.is_releasing || all.pools.empty()) return;
   device_state& state = all.devices[device];
-  if (!is_forced && !is_due(state, join_process()->demand(device))) return;
+  if (!is_forced && !is_due(state, device)) return;
   if (!becomes_idle(state.idle_wait) || is_any_stream_capturing()) return;
 
   // The wait loses no time while kernels run, but then leaves the GPU idle until the launch.

@@ -150,6 +150,11 @@ int cuLaunchKernel(cu::function function, unsigned, unsigned, unsigned, unsigned
   return status;
 }
 
+// It runs nothing.
+int cuLaunchCooperativeKernelMultiDevice(void* /*launches*/, unsigned /*count*/, unsigned) {
+  return call(__func__, [] { return cu::success; });
+}
+
 int cuMemsetD32Async(cu::address start, unsigned value, std::size_t count, cu::stream /*stream*/) {
   return call_in_context(__func__, [&](cu::context_object&) {
     std::fill_n(reinterpret_cast<unsigned*>(start), count, value);

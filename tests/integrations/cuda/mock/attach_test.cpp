@@ -79,6 +79,25 @@ TEST_F(attaching, goes_by_the_context_of_the_stream) {
   });
 }
 
+TEST_F(attaching, serves_each_device_of_a_launch_on_several) {
+  program([] {
+    CUlibrary loaded = load_allocating();
+    std::vector<CUDA_LAUNCH_PARAMS> launches(2);
+    for (const int device : {1, 0}) {
+      fake_cuda::enter_primary_context(device);
+      cuStreamCreate(&launches[device].hStream, CU_STREAM_NON_BLOCKING);
+    }
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    EXPECT_EQ(cuLaunchCooperativeKernelMultiDevice(launches.data(), 2, 0), CUDA_SUCCESS);
+#pragma GCC diagnostic pop
+    for (const int device : {0, 1}) {
+      fake_cuda::enter_primary_context(device);
+      EXPECT_NE(handle_in(loaded), nullptr);
+    }
+  });
+}
+
 TEST_F(attaching, a_reset_gives_the_memory_back_and_all_code_a_new_heap) {
   program([] {
     CUlibrary library = load_allocating();

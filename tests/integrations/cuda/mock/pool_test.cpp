@@ -82,8 +82,11 @@ TEST_F(pools, may_launch_and_remove_themselves) {
 TEST(release_schedule, keeps_a_loop_to_its_budget_unless_the_heap_is_short) {
   detail::release_schedule schedule;
   detail::heap_demand heap;
+  std::uint64_t nominal = 0;
   auto now = std::chrono::steady_clock::now();
-  const auto is_due = [&] { return schedule.is_due(now, 10 * gibibyte, 80 * gibibyte, heap); };
+  const auto is_due = [&] {
+    return schedule.is_due(now, 10 * gibibyte, 80 * gibibyte, heap, nominal);
+  };
   // Steps of 100 ms, each of which would pay 50 ms for a release.
   const auto releases_in = [&](int steps) {
     int count = 0;
@@ -102,6 +105,12 @@ TEST(release_schedule, keeps_a_loop_to_its_budget_unless_the_heap_is_short) {
     ++heap.growths;
     EXPECT_EQ(releases_in(1), 1);
   }
+  EXPECT_EQ(releases_in(5), 0);
+  nominal = 11 * gibibyte;
+  EXPECT_EQ(releases_in(5), 5);
+  nominal = 0;
+  heap.mapped_bytes = 6 * gibibyte;
+  EXPECT_EQ(releases_in(5), 5);
 }
 
 }  // namespace
