@@ -124,8 +124,8 @@ __device__ __forceinline__ void note_unless(lanes all, bool is_noted, Note note)
 LANEMALLOC_STEP taking::progress lanemalloc_malloc_together(usize bytes) {
   return taking::try_together(own(), bytes);
 }
-LANEMALLOC_STEP taking::progress lanemalloc_malloc_untried(usize bytes) {
-  return taking::untried(bytes);
+LANEMALLOC_STEP served lanemalloc_malloc_shared(usize bytes) {
+  return finish(taking::try_shared(own(), bytes));
 }
 LANEMALLOC_STEP taking::progress lanemalloc_malloc_apart(usize bytes) {
   return taking::try_apart(own(), lanes::all_active(), bytes);
@@ -213,8 +213,8 @@ namespace {
 
 __device__ __forceinline__ void* allocate(usize bytes) {
   if (lanes::all_active().is_full()) {
-    const auto got = taking::may_try_together(bytes) ? lanemalloc_malloc_together(bytes)
-                                                     : lanemalloc_malloc_untried(bytes);
+    if (!taking::may_try_together(bytes)) return lanemalloc_malloc_shared(bytes).block;
+    const auto got = lanemalloc_malloc_together(bytes);
     return got.is_done() ? got.block() : lanemalloc_malloc_together_rest(got).block;
   }
   const auto got = lanemalloc_malloc_apart(bytes);
@@ -240,18 +240,23 @@ namespace {
 __device__ __noinline__ taking::progress try_together_untracked(usize bytes) {
   return taking::try_together(own(), bytes);
 }
-__device__ __noinline__ taking::progress try_apart_untracked(usize bytes) {
-  return taking::try_apart(own(), lanes::all_active(), bytes);
+// It takes the caller's lanes: here others may have joined them, and a full mask means "together".
+__device__ __noinline__ taking::progress try_apart_untracked(usize bytes, platform::mask apart) {
+  return taking::try_apart(own(), lanes::again(apart), bytes);
 }
 __device__ __forceinline__ taking::progress try_untracked(usize bytes) {
-  if (!lanes::all_active().is_full()) return try_apart_untracked(bytes);
-  return taking::may_try_together(bytes) ? try_together_untracked(bytes) : taking::untried(bytes);
+  const auto all = lanes::all_active();
+  if (!all.is_full()) return try_apart_untracked(bytes, all.lanes());
+  return taking::may_try_together(bytes) ? try_together_untracked(bytes)
+                                         : taking::untried(all, bytes);
 }
 __device__ __noinline__ void* finish_untracked(taking::progress got) {
-  const bool is_full = lanes::again(got.lanes).is_full();
+  const bool is_together =
+      lanes::again(got.lanes).is_full() && got.status != taking::progress::untried;
   return taking::finish(
-      own(), is_full ? taking::complete_together(own(), got) : taking::complete_apart(own(), got),
-      0, false);
+      own(),
+      is_together ? taking::complete_together(own(), got) : taking::complete_apart(own(), got), 0,
+      false);
 }
 
 __device__ __forceinline__ void* allocate_tracked(usize bytes, u64 caller) {

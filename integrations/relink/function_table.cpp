@@ -5,24 +5,12 @@
 #include <map>
 
 #include "common/bytes.hpp"
+#include "relink/call_graph.hpp"
 #include "relink/cubin_editor.hpp"
 #include "relink/ptx.hpp"
 
 namespace lanemalloc::detail {
 namespace {
-
-// The call graph is pairs of symbols, in lists. Each list starts with a zero and its own number.
-struct graph_entry {
-  std::uint32_t first;
-  std::int32_t second;
-};
-constexpr std::int32_t calls_list = -1;
-constexpr std::int32_t addresses_taken_list = -2;
-constexpr std::int32_t indirect_calls_list = -3;
-
-std::vector<graph_entry> graph_of(const cubin& code) {
-  return read_all<graph_entry>(code.contents(code.section_of_type(section_type::call_graph)));
-}
 
 using edges = std::multimap<std::uint32_t, std::uint32_t>;
 
@@ -80,18 +68,14 @@ void list_as_taken(const cubin& code, const std::vector<std::uint32_t>& function
                    cubin_editor& out) {
   const std::vector<symbol> symbols = code.symbols();
   const std::vector<graph_entry> graph = graph_of(code);
-  const auto marker = std::ranges::find_if(graph, [](graph_entry each) {
-    return each.first == 0 && each.second == addresses_taken_list;
-  });
-  if (marker == graph.end()) throw unreadable_image("its call graph has an unknown layout");
-  const auto end = std::ranges::find(marker + 1, graph.end(), 0U, &graph_entry::first);
+  const auto taken = list_in(graph, addresses_taken_list);
   std::string added;
   for (const std::uint32_t each : functions) {
-    const bool is_listed = std::ranges::find(marker, end, each, &graph_entry::first) != end;
+    const bool is_listed = std::ranges::find(taken, each, &graph_entry::first) != taken.end();
     if (symbols[each].is_kernel() && !is_listed) added += bytes_of(graph_entry{each, 0});
   }
-  out.contents(code.section_of_type(section_type::call_graph))
-      .insert((end - graph.begin()) * sizeof(graph_entry), added);
+  append_to_list(out.contents(code.section_of_type(section_type::call_graph)), addresses_taken_list,
+                 added);
 }
 
 }  // namespace
@@ -103,9 +87,9 @@ std::set<std::uint32_t> callers_of_the_heap(const cubin& code) {
   std::set<std::uint32_t> direct;
   std::vector<std::uint32_t> roots;
   std::vector<std::uint32_t> suspects;  // they call the heap, or through a pointer
-  std::int32_t list = 0;
+  std::uint32_t list = 0;
   for (const graph_entry each : graph_of(code)) {
-    const auto callee = static_cast<std::uint32_t>(each.second);
+    const std::uint32_t callee = each.second;
     if (each.first == 0) list = each.second;
     if (each.first == 0 || each.first >= symbols.size()) continue;
     if (list == addresses_taken_list || symbols[each.first].is_kernel())

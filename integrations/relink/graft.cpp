@@ -6,6 +6,7 @@
 
 #include "common/bytes.hpp"
 #include "relink/attributes.hpp"
+#include "relink/call_graph.hpp"
 #include "relink/function_table.hpp"
 #include "relink/handle_variable.hpp"
 
@@ -138,29 +139,14 @@ class graft {
     out_.contents(program_.section_named(form_.attributes)) += write_attributes(figures);
   }
 
-  // The driver loads a kernel's callees by this graph. Calls come after the first of its markers,
-  // each of which is a pair that starts with zero.
   void copy_calls() {
-    struct call {
-      std::uint32_t caller;
-      std::uint32_t callee;
-    };
-    const auto end_of_calls = [](const std::vector<call>& graph) {
-      constexpr call first_marker{.caller = 0, .callee = 0xffffffff};
-      if (graph.empty() || bytes_of(graph[0]) != bytes_of(first_marker)) {
-        throw unreadable_image("its call graph has an unknown layout");
-      }
-      return std::ranges::find(graph.begin() + 1, graph.end(), 0U, &call::caller) - graph.begin();
-    };
-    auto graph =
-        read_all<call>(allocator_.contents(allocator_.section_of_type(section_type::call_graph)));
-    graph.resize(end_of_calls(graph));
+    const std::vector<graph_entry> graph = graph_of(allocator_);
     std::string calls;
-    for (call each : graph) {
-      if (renumber(each.caller) && renumber(each.callee)) calls += bytes_of(each);
+    for (graph_entry each : list_in(graph, calls_list)) {
+      if (renumber(each.first) && renumber(each.second)) calls += bytes_of(each);
     }
-    std::string& own = out_.contents(program_.section_of_type(section_type::call_graph));
-    own.insert(end_of_calls(read_all<call>(own)) * sizeof(call), calls);
+    append_to_list(out_.contents(program_.section_of_type(section_type::call_graph)), calls_list,
+                   calls);
   }
 
   // With these a debugger can unwind from the allocator into the program. Each record is a 64-bit

@@ -116,16 +116,6 @@ std::string bind_for(const target& device, bool finds_callers) {
   return bound;
 }
 
-std::string with_callers(const load_request& request, const module_image& /*image*/,
-                         const target& device) {
-  return request.stamp(cubin(bind_for(device, true)));
-}
-
-std::string by_binding(const load_request& /*request*/, const module_image& /*image*/,
-                       const target& device) {
-  return bind_for(device, false);
-}
-
 std::string from_ptx(const load_request& request, const module_image& image, const target& device) {
   if (!device.use.has_imports) return finished_code(device);
   const std::vector<link_input> parts =
@@ -163,22 +153,27 @@ load_outcome load_first_that_works(const load_request& request, const module_ima
                                    const std::function<CUresult(const void*)>& load,
                                    load_outcome original) {
   // Nothing if it fails, and then it adds to `why`.
-  const auto attempt = [&](auto method, std::string& why) -> std::optional<load_outcome> {
+  const auto attempt = [&](auto code_for, std::string& why) -> std::optional<load_outcome> {
     try {
       std::vector<std::string> cubins;
       cubins.reserve(targets.size());
-      for (const target& each : targets) cubins.push_back(method(request, image, each));
+      for (const target& each : targets) cubins.push_back(code_for(each));
       return load_all(std::move(cubins), load);
     } catch (const std::runtime_error& failure) {
       why.append(why.empty() ? "" : "; and as a fallback, ").append(without_prefix(failure.what()));
     }
     return std::nullopt;
   };
+  const auto stamped = [&](const target& each) {
+    return request.stamp(cubin(bind_for(each, true)));
+  };
+  const auto bound = [](const target& each) { return bind_for(each, false); };
+  const auto compiled = [&](const target& each) { return from_ptx(request, image, each); };
   std::optional<load_outcome> loaded;
-  if (request.stamp != nullptr) loaded = attempt(with_callers, original.failure_to_stamp);
+  if (request.stamp != nullptr) loaded = attempt(stamped, original.failure_to_stamp);
   if (loaded) loaded->is_stamped = true;
-  if (!loaded && has_imports) loaded = attempt(by_binding, original.failure);
-  if (!loaded && has_imports) loaded = attempt(from_ptx, original.failure);
+  if (!loaded && has_imports) loaded = attempt(bound, original.failure);
+  if (!loaded && has_imports) loaded = attempt(compiled, original.failure);
   if (!loaded) return original;
   loaded->failure_to_stamp = std::move(original.failure_to_stamp);
   return std::move(*loaded);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "common/bytes.hpp"
+#include "relink/call_graph.hpp"
 #include "relink/cubin_editor.hpp"
 #include "relink/function_table.hpp"
 #include "relink/instruction.hpp"
@@ -32,7 +33,7 @@ struct link {
 // A fork returns its arguments, or else traps.
 constexpr link plain_free{"free", place::entry, "lanemalloc_free_fork"};
 // In its place, in the allocator that finds its callers.
-constexpr std::array<link, 14> tracking_links{{
+constexpr std::array<link, 15> tracking_links{{
     {"free", place::entry, "lanemalloc_free_tracked_fork"},
     {"lanemalloc_free_tracked_fork", place::trap, "lanemalloc_free_note"},
     {"lanemalloc_free_tracked_fork", place::returns, "lanemalloc_free_fork"},
@@ -42,19 +43,19 @@ constexpr std::array<link, 14> tracking_links{{
     {"lanemalloc_free_note_rest", place::returns, "lanemalloc_free_fork"},
     {"lanemalloc_malloc_together_fork", place::returns, "lanemalloc_malloc_tracked_fork"},
     {"lanemalloc_malloc_apart_fork", place::returns, "lanemalloc_malloc_tracked_fork"},
+    {"lanemalloc_malloc_shared", place::returns, "lanemalloc_malloc_tracked_fork"},
     {"lanemalloc_malloc_together_rest", place::returns, "lanemalloc_malloc_tracked_fork"},
     {"lanemalloc_malloc_apart_rest", place::returns, "lanemalloc_malloc_tracked_fork"},
     {"lanemalloc_malloc_tracked_fork", place::trap, "lanemalloc_malloc_note"},
     {"lanemalloc_malloc_note", place::returns, "lanemalloc_malloc_noted_fork"},
     {"lanemalloc_malloc_noted_fork", place::trap, "lanemalloc_malloc_note_rest"},
 }};
-constexpr std::array<link, 17> links{{
+constexpr std::array<link, 16> links{{
     {"malloc", place::entry, "lanemalloc_malloc_fork"},
     {"lanemalloc_malloc", place::entry, "lanemalloc_malloc_fork"},
     {"lanemalloc_malloc_fork", place::trap, "lanemalloc_malloc_full_fork"},
     {"lanemalloc_malloc_full_fork", place::trap, "lanemalloc_malloc_together"},
-    {"lanemalloc_malloc_full_fork", place::returns, "lanemalloc_malloc_untried"},
-    {"lanemalloc_malloc_untried", place::returns, "lanemalloc_malloc_together_rest"},
+    {"lanemalloc_malloc_full_fork", place::returns, "lanemalloc_malloc_shared"},
     {"lanemalloc_malloc_fork", place::returns, "lanemalloc_malloc_apart"},
     {"lanemalloc_malloc_together", place::returns, "lanemalloc_malloc_together_fork"},
     {"lanemalloc_malloc_together_fork", place::trap, "lanemalloc_malloc_together_rest"},
@@ -104,10 +105,8 @@ class joiner {
       is_joined = true;
     }
     if (!is_joined) throw unreadable_image("a step of the allocator has an unknown end");
-    // The driver loads a kernel's callees by this graph, whose first entry is a marker.
-    const std::array call{from, to};
-    out_.contents(allocator_.section_of_type(section_type::call_graph))
-        .insert(sizeof call, bytes_of(call));
+    append_to_list(out_.contents(allocator_.section_of_type(section_type::call_graph)), calls_list,
+                   bytes_of(graph_entry{from, to}));
   }
 
   [[nodiscard]] std::string finish() { return out_.finish(); }

@@ -53,14 +53,14 @@ class allocator {
                                           bool is_optional = false) {
     const auto lanes = wave<Platform>::all_active();
     progress got;
-    if (lanes.is_full()) {
-      got = may_try_together(bytes) ? try_together(heap, bytes) : untried(bytes);
-
+    if (!lanes.is_full()) {
+      got = try_apart(heap, lanes, bytes);
+      if (!got.is_done()) got = call_complete_apart(heap, got);
+    } else if (may_try_together(bytes)) {
+      got = try_together(heap, bytes);
       if (!got.is_done()) got = call_complete_together(heap, got);
     } else {
-      got = try_apart(heap, lanes, bytes);
-
-      if (!got.is_done()) got = call_complete_apart(heap, got);
+      got = call_try_shared(heap, bytes);
     }
     return finish(heap, got, caller, is_optional);
   }
@@ -69,8 +69,10 @@ class allocator {
   LANEMALLOC_INLINE static bool may_try_together(u64 bytes) {
     return !wave<Platform>::of_all().any(bytes > largest_together_bytes);
   }
-  LANEMALLOC_INLINE static progress untried(u64 bytes) {
-    return untried(wave<Platform>::of_all(), bytes);
+
+  template <class Lanes>
+  LANEMALLOC_INLINE static progress untried(wave<Lanes> lanes, u64 bytes) {
+    return {0, bytes, progress::untried, 0, 0, lanes.lanes()};
   }
 
   // The fast path of a full wave, whose lanes share their atomic operations.
@@ -88,11 +90,27 @@ class allocator {
     return try_local(heap, lanes, wave<solo<Platform>>::active(), static_cast<u32>(bytes));
   }
 
+  // The second step of a full wave that has no fast path. It is apart from the two below because a
+  // cursor that is known to be shared takes a third fewer instructions to open.
+  LANEMALLOC_INLINE static progress try_shared(heap_handle heap, u64 bytes) {
+    const auto all = wave<Platform>::of_all();
+    if (!are_common(all, heap, bytes)) return untried(all, bytes);
+    auto held = reserve_shared(heap, all, bytes);
+    return complete<false>(held, bytes, false);
+  }
+
   LANEMALLOC_INLINE static progress complete_together(heap_handle heap, const progress& got) {
-    return complete(heap, wave<Platform>::of_all(), got);
+    if (got.status == progress::untried) return got;
+    auto held = resume(heap.unchecked_map(), wave<Platform>::of_all(), got);
+    return complete<true>(held, got.bytes, true);
   }
   LANEMALLOC_INLINE static progress complete_apart(heap_handle heap, const progress& got) {
-    return complete(heap, wave<Platform>::again(got.lanes), got);
+    const auto lanes = wave<Platform>::again(got.lanes);
+    const bool has_tried = got.status != progress::untried;
+    if (!has_tried && !are_common(lanes, heap, got.bytes)) return got;
+    auto held = has_tried ? resume(heap.unchecked_map(), lanes, got)
+                          : reserve_shared(heap, lanes, got.bytes);
+    return complete<true>(held, got.bytes, has_tried);
   }
 
   // Lanes that have a block go along, or the wave would stay split for the rest of the kernel.
@@ -126,11 +144,6 @@ class allocator {
   template <class Lanes>
   LANEMALLOC_INLINE static bool name_one_heap(wave<Lanes> lanes, heap_handle heap) {
     return lanes.match(heap.unchecked_map().key()) == lanes.lanes();
-  }
-
-  template <class Lanes>
-  LANEMALLOC_INLINE static progress untried(wave<Lanes> lanes, u64 bytes) {
-    return {0, bytes, progress::untried, 0, 0, lanes.lanes()};
   }
 
   template <class Lanes, class Sharers>
@@ -169,25 +182,31 @@ class allocator {
   LANEMALLOC_OUTLINE static progress call_complete_apart(heap_handle heap, progress got) {
     return complete_apart(heap, got);
   }
+  LANEMALLOC_OUTLINE static progress call_try_shared(heap_handle heap, u64 bytes) {
+    return try_shared(heap, bytes);
+  }
 
-  // Completes the lanes' reservations, or makes one attempt through the shared cursors. Checked
-  // or tracked heaps and large blocks are left to the slow path.
+  // Checked or tracked heaps and large blocks are left to the slow path.
   template <class Lanes>
-  LANEMALLOC_INLINE static progress complete(heap_handle heap, wave<Lanes> lanes,
-                                             const progress& got) {
-    const bool has_tried = got.status != progress::untried;
-    const bool is_common = all_of(got.bytes <= largest_common_bytes, heap.is_plain());
-    if (!has_tried && lanes.any(!all_of(is_common, name_one_heap(lanes, heap)))) return got;
+  LANEMALLOC_INLINE static bool are_common(wave<Lanes> lanes, heap_handle heap, u64 bytes) {
+    return !lanes.any(
+        !all_of(bytes <= largest_common_bytes, heap.is_plain(), name_one_heap(lanes, heap)));
+  }
 
-    const heap_map map = heap.unchecked_map();
-    const auto bytes = static_cast<u32>(got.bytes);
-    const size_class of = size_class::of(max_of(bytes, 1U));
-    auto held =
-        has_tried ? resume(map, lanes, got)
-                  : dispenser::reserve(map, lanes, cursor_id::shared(of, own_locality<Platform>()));
-    const u32 kept = bytes;
+  template <class Lanes>
+  LANEMALLOC_INLINE static reservation<Lanes> reserve_shared(heap_handle heap, wave<Lanes> lanes,
+                                                             u64 bytes) {
+    const size_class of = size_class::of(max_of(static_cast<u32>(bytes), 1U));
+    return dispenser::reserve(heap.unchecked_map(), lanes,
+                              cursor_id::shared(of, own_locality<Platform>()));
+  }
+
+  template <bool OpensAhead, class Lanes>
+  LANEMALLOC_INLINE static progress complete(reservation<Lanes>& held, u64 bytes,
+                                             bool has_claimed) {
+    const auto kept = static_cast<u32>(bytes);
     force_to_stack(kept);
-    const attempt last = dispenser::template complete<true>(held, has_tried, false);
+    const attempt last = dispenser::template complete<OpensAhead>(held, has_claimed, false);
     if (!held.lanes.any(last.block == nullptr)) return served(last.block);
     const u32 status = last.is_shortage() ? progress::short_of_memory : progress::untried;
     return {reinterpret_cast<u64>(last.block), kept, status, 0, 0, held.lanes.lanes()};

@@ -8,6 +8,7 @@
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/pages/backing.hpp>
+#include <lanemalloc/core/pages/metadata_clearing.hpp>
 #include <lanemalloc/core/pages/page_pool.hpp>
 #include <lanemalloc/core/pages/remapping.hpp>
 #include <lanemalloc/platform/backoff.hpp>
@@ -113,6 +114,7 @@ class heap_growth {
         if (growth_state(Platform::load(state(), order::relaxed)).passes() != during.passes()) {
           return Platform::load(state(), order::acquire);
         }
+        metadata_clearing<Platform>::help(map_);
       }
     }
     return growth_state(no_pass, {1, false}).word();

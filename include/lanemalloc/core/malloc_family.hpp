@@ -81,6 +81,7 @@ class malloc_family {
     if (block != nullptr) {
       const block_place place = block_finder<Platform>(map(), block).place();
       if (place.is_in_slab()) held = static_cast<u32>(held_bytes<Platform>(map(), place));
+      if (all_of(held != 0, bytes <= held, held <= small_bytes, !heap_.is_checked())) return block;
       if (any_of(held == 0, bytes <= held, heap_.is_checked()))
         return realloc_other(heap_, caller_or_here<Platform>(caller_), block, bytes);
     }
@@ -117,21 +118,31 @@ class malloc_family {
     return malloc_family(heap, caller).resize_or_move(block, bytes);
   }
 
-  // In a checked heap a block always moves if it can, which exposes pointers to the old one.
+  // The wave is taken first, so that lanes whose allocations part them still copy together.
   [[nodiscard]] LANEMALLOC_INLINE void* resize_or_move(void* block, u64 bytes) const {
+    const auto lanes = wave<Platform>::active(map().key());
     const block_place place = block_finder<Platform>(map(), block).place();
     const u64 held = usable_size(block, place);
-    if (held == 0) {
-      // Not a live block, so there is nothing to copy. free() reports the error.
-      free(block);
-      return nullptr;
-    }
+    force_to_stack(lanes, block, bytes, place, held);
+    void* const next = held == 0 ? nullptr : resize_or_allocate(block, place, held, bytes);
+    const bool moves = next != nullptr && next != block;
+    fill_blocks(lanes, next, block, moves ? min_of(held, bytes) : 0);
+    // If it is not a live block, free() reports the error.
+    if (moves || held == 0) free(block);
+    return moves ? with_trailer(next, bytes) : next;
+  }
+
+  // Returns `block` if it stays. In a checked heap a block always moves if it can, which exposes
+  // pointers to the old one.
+  [[nodiscard]] LANEMALLOC_INLINE void* resize_or_allocate(void* const& block,
+                                                           const block_place& place,
+                                                           const u64& held,
+                                                           const u64& bytes) const {
     const bool may_resize = !heap_.is_checked();
     const bool can_stay = bytes <= held;
-    void* moved = nullptr;
     // A run tries twice to grow in place: a failed malloc reclaims idle slabs that may block it.
     bool is_last = !may_resize || !place.is_run() || can_stay;
-    force_to_stack(block, bytes, place, held, is_last);
+    force_to_stack(is_last);
     LANEMALLOC_NO_UNROLL
     for (;; is_last = true) {
       if (may_resize && resize_in_place(place, held, request::for_bytes(bytes))) {
@@ -141,14 +152,9 @@ class malloc_family {
         }
         return block;
       }
-      moved = core::allocate(heap_, bytes, caller_, can_stay || !is_last);
-      if (moved != nullptr || is_last) break;
+      void* const moved = core::allocate(heap_, bytes, caller_, can_stay || !is_last);
+      if (moved != nullptr || is_last) return moved == nullptr && can_stay ? block : moved;
     }
-    fill_blocks(wave<Platform>::active(map().key()), moved, block,
-                moved == nullptr ? 0 : min_of(held, bytes));
-    if (moved == nullptr) return can_stay ? block : nullptr;
-    free(block);
-    return with_trailer(moved, bytes);
   }
 
   // Writes the trailer again, after narrowing moved a block's end or filling overwrote its canary.

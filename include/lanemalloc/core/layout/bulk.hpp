@@ -32,9 +32,13 @@ LANEMALLOC_INLINE u64 touch([[maybe_unused]] const chunk* first, [[maybe_unused]
   return all & opaque(reinterpret_cast<u64>(first)) % alignof(chunk);
 }
 
-// Copies the chunks `first`, `first + stride` and so on.
-LANEMALLOC_OUTLINE inline void copy_chunks(chunk* to, const chunk* from, u64 count, u32 first,
-                                           u32 stride) {
+// Copies the chunks `first`, `first + stride` and so on. A lane that `IsAlone` waits for each of
+// its instructions, so it gets constant offsets and no inner loop.
+template <bool IsAlone>
+LANEMALLOC_OUTLINE void copy_chunks(chunk* to, const chunk* from, u64 count, u32 first,
+                                    u32 stride) {
+  if (IsAlone) first = 0;
+  if (IsAlone) stride = 1;
   // The cache fetches two chunks at a time, so this many places cover twice as many for each lane.
   constexpr u32 places = 12;
   to += first;
@@ -42,11 +46,14 @@ LANEMALLOC_OUTLINE inline void copy_chunks(chunk* to, const chunk* from, u64 cou
   LANEMALLOC_NO_UNROLL
   for (; count >= u64{2} * places * stride; count = opaque(count - (u64{2} * places * stride))) {
     from += touch<places>(from + first, 2 * stride);
+    constexpr u32 unrolled = IsAlone ? places : 1;
     LANEMALLOC_NO_UNROLL
-    for (u32 place = 0; place < places; ++place, to += 2 * stride, from += 2 * stride) {
-      const chunk loaded[] = {from[0], from[stride]};
-      to[0] = loaded[0];
-      to[stride] = loaded[1];
+    for (u32 place = 0; place < places; place += unrolled) {
+      for (u32 pair = 0; pair < unrolled; ++pair, to += 2 * stride, from += 2 * stride) {
+        const chunk loaded[] = {from[0], from[stride]};
+        to[0] = loaded[0];
+        to[stride] = loaded[1];
+      }
     }
   }
   LANEMALLOC_NO_UNROLL
@@ -59,8 +66,10 @@ LANEMALLOC_OUTLINE inline void copy_chunks(chunk* to, const chunk* from, u64 cou
 LANEMALLOC_INLINE void fill_chunks(chunk* to, const chunk* from, u64 count, u32 first, u32 stride) {
   if (from == nullptr) {
     for (u64 index = first; index < count; index += stride) to[index] = chunk{};
+  } else if (stride == 1) {
+    copy_chunks<true>(to, from, count, first, stride);
   } else {
-    copy_chunks(to, from, count, first, stride);
+    copy_chunks<false>(to, from, count, first, stride);
   }
 }
 

@@ -28,7 +28,7 @@ class cursor_id {
 
   LANEMALLOC_INLINE static constexpr cursor_id shared(size_class of, u32 locality) {
     const cursor_id id(of, of.is_small() ? locality % shared_count : 0);
-    if (id.is_local()) __builtin_unreachable();
+    id.assume_shared();
     return id;
   }
   LANEMALLOC_INLINE static constexpr cursor_id local(size_class of, u32 locality) {
@@ -36,6 +36,11 @@ class cursor_id {
     // This spares the fast path every branch on what kind of cursor it has.
     if (!id.is_local()) __builtin_unreachable();
     return id;
+  }
+
+  // Tells the compiler what it may have lost sight of.
+  LANEMALLOC_INLINE constexpr void assume_shared() const {
+    if (is_local()) __builtin_unreachable();
   }
 
   [[nodiscard]] LANEMALLOC_INLINE constexpr u32 word() const { return word_; }

@@ -105,7 +105,9 @@ struct control {
   // See core/heap_growth.hpp.
   stripe_gap before_growth;
   u64 growth_state;
+  u64 uncleared_chunks;  // see core/pages/metadata_clearing.hpp
   alignas(line_bytes) u64 waiting_bytes;
+  u32 cleared_chunks;
 
   alignas(line_bytes) u64 failed_requests;
   failure_tally failures;

@@ -4,9 +4,9 @@
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/register_use.hpp>
-#include <lanemalloc/core/layout/bulk.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_source.hpp>
+#include <lanemalloc/core/pages/metadata_clearing.hpp>
 #include <lanemalloc/core/pages/page_set.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -136,23 +136,8 @@ class backing {
     return top();
   }
 
-  LANEMALLOC_INLINE void raise_top(wave<Platform> lanes, u32 old_top, u32 end) const {
-    // Groups go downward, so the last one has the lowest address.
-    auto* const chunks = reinterpret_cast<chunk*>(map_.group(groups_for(end) - 1));
-    const u32 count =
-        (groups_for(end) - groups_for(old_top)) * u32{sizeof(page_group) / sizeof(chunk)};
-    lanes.sync();
-    // All that need memory wait for this, and the lanes may be few. So the loop is mostly stores.
-    constexpr u32 batch = 8;
-    const u32 stride = lanes.size();
-    chunk* next = chunks + lanes.rank();
-    LANEMALLOC_NO_UNROLL
-    for (u32 left = count / (batch * stride); left != 0; --left) {
-      for (u32 at = 0; at < batch; ++at, next += stride) *next = chunk{};
-    }
-    LANEMALLOC_NO_UNROLL
-    for (; next < chunks + count; next += stride) *next = chunk{};
-    lanes.sync();
+  LANEMALLOC_INLINE void raise_top(const wave<Platform>& lanes, u32 old_top, const u32& end) const {
+    metadata_clearing<Platform>::clear(map_, lanes, groups_for(old_top), groups_for(end));
     // Pairs with page_pool::top(). It rises before the pages become free, so no block is above it.
     if (lanes.leads()) Platform::store(&map_.header()->top, end, order::release);
     lanes.sync();

@@ -28,7 +28,12 @@ class free_runs {
     for (; next < first + count; next = (next | 63) + 1) {
       const u64 old = set_.pull(next / 64, page_span(next, first + count));
       const u64 wanted = page_span(next, first + count);
-      if (old == wanted) set_.review(next / 64);
+      // Every 64th group is reviewed, for the sake of the marks above its own.
+      if (all_of(old == wanted, ~wanted == 0, next / 64 % 64 != 63)) {
+        set_.unmark_owned(next / 64);
+      } else if (old == wanted) {
+        set_.review(next / 64);
+      }
       if ((wanted & ~old) == 0) continue;
       if (put_back(first, next, old & wanted)) review(first, next + 1 - first);
       return false;

@@ -79,6 +79,12 @@ class page_set {
     }
   }
 
+  // For a group all of whose pages the caller has pulled. No other lane can insert into it until
+  // the caller has passed those on, so nothing needs to be read again, or waited for.
+  LANEMALLOC_INLINE void unmark_owned(u32 group) const {
+    Platform::fetch_and(word(twig, group / 64), ~bit_at(group), order::relaxed);
+  }
+
   // Removes pages that the caller will not use. It orders nothing, and leaves the group marked.
   LANEMALLOC_INLINE void forget(u32 group, u64 pages) const {
     Platform::fetch_and(word(leaf, group), ~pages, order::relaxed);

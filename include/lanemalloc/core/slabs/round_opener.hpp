@@ -10,6 +10,7 @@
 #include <lanemalloc/core/pages/page_pool.hpp>
 #include <lanemalloc/core/slabs/active_slab.hpp>
 #include <lanemalloc/core/slabs/active_slab_ring.hpp>
+#include <lanemalloc/core/slabs/reservation.hpp>
 #include <lanemalloc/core/slabs/slab_pool.hpp>
 
 namespace lanemalloc::detail {
@@ -22,32 +23,40 @@ namespace lanemalloc::detail {
 template <class Platform, class Source, u32 RingSlots>
 class round_opener {
  public:
-  LANEMALLOC_INLINE round_opener(heap_map map, cursor_id cursor, u32 round)
-      : map_(map), cursor_(cursor), round_(round) {}
+  template <class Lanes>
+  LANEMALLOC_INLINE explicit round_opener(const reservation<Lanes>& held)
+      : map_(held.map), cursor_(held.cursor), round_(held.round) {}
 
-  // `found` is what the opener's lane group, of `lanes` lanes, found in the round's slot. If this
-  // gets the group its blocks, it becomes that slab. Both are to lie on the stack.
-  // The slow path never `OpensAhead`: it is there because memory is short.
-  template <bool OpensAhead>
-  LANEMALLOC_INLINE void run(active_slab& found, const u32& lanes, bool was_refused) {
-    bool is_late = found.is_before(own().lap(round_));
-    bool leads_on = found.leads_on();
+  // Opens the round of `held`, whose cursor is shared. If that gets the lane group its blocks,
+  // `held.found` becomes the slab. `held` may be in registers.
+  template <class Lanes>
+  LANEMALLOC_INLINE static void open(reservation<Lanes>& held, bool was_refused) {
+    opening next = take_slab(held, held.map, held.cursor, was_refused);
+    held.cursor.assume_shared();
+    next.idle = round_opener(held).post(held, next.idle);
+    tidy_if_needed(held, held.map, held.cursor, next);
+    held.cursor.assume_shared();
+  }
+
+  // The same if the round is not open yet, for any cursor, and then opens one ahead if that is due.
+  // `held` is to lie on the stack.
+  template <class Lanes>
+  LANEMALLOC_INLINE void open_with_chain(reservation<Lanes>& held) {
+    bool is_late = held.found.is_before(own().lap(round_));
+    bool leads_on = held.found.leads_on();
     LANEMALLOC_NO_UNROLL
-    while (is_late || (OpensAhead && leads_on && may_open_ahead())) {
+    while (is_late || (leads_on && may_open_ahead())) {
       force_to_stack(is_late);
-      opening next = take_slab(was_refused);
-      leads_on = OpensAhead && all_of(is_busy(), next.idle.count != 0);
+      opening next = take_slab(*this, map_, cursor_, false);
+      leads_on = all_of(is_busy(), next.idle.count != 0);
       if (is_late) {
-        next.idle = post(found, lanes, next.idle);
+        next.idle = post(held, next.idle);
       } else if (next.idle.count != 0 && own().post_ahead(next.idle, leads_on)) {
         next.idle.count = 0;
       }
       leads_on = leads_on && is_late;
       is_late = false;
-      if (next.idle.count != 0 || next.to_review != no_page) {
-        spill_around(*this, [&] { tidy(map_, cursor_.block_class(), next); });
-      }
-      if (!OpensAhead) break;
+      tidy_if_needed(*this, map_, cursor_, next);
     }
   }
 
@@ -79,29 +88,41 @@ class round_opener {
                   slabs(map_).has_plenty());
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE opening take_slab(bool was_refused) {
-    const page_guess guess = slabs(map_).try_new(cursor_);
+  // `map` and `cursor` are members of `owner`, which is spilled for the rare calls.
+  template <class Owner>
+  [[nodiscard]] LANEMALLOC_INLINE static opening take_slab(Owner& owner, const heap_map& map,
+                                                           cursor_id& cursor, bool was_refused) {
+    const page_guess guess = slabs(map).try_new(cursor);
     // So that what follows from it takes no register across try_new().
-    cursor_ = cursor_id(opaque(cursor_.word()));
+    cursor = cursor_id(opaque(cursor.word()));
     if (guess.is_taken()) {
-      slabs(map_).format(guess.first, cursor_);
-      return {{guess.first, cursor_.block_class().capacity()}, guess.to_review};
+      slabs(map).format(guess.first, cursor);
+      return {{guess.first, cursor.block_class().capacity()}, guess.to_review};
     }
     reserved_blocks reserved;
-    spill_around(*this, [&] { reserved = slabs::take(map_, cursor_, guess, was_refused); });
+    spill_around(owner, [&] { reserved = slabs::take(map, cursor, guess, was_refused); });
     return {reserved, no_page};
   }
 
+  template <class Owner>
+  LANEMALLOC_INLINE static void tidy_if_needed(Owner& owner, heap_map map, cursor_id cursor,
+                                               opening left) {
+    if (left.idle.count != 0 || left.to_review != no_page) {
+      spill_around(owner, [&] { tidy(map, cursor.block_class(), left); });
+    }
+  }
+
   // Posts the slab for this round, and returns the blocks that this evicts.
-  [[nodiscard]] LANEMALLOC_INLINE reserved_blocks post(active_slab& found, const u32& lanes,
+  template <class Lanes>
+  [[nodiscard]] LANEMALLOC_INLINE reserved_blocks post(reservation<Lanes>& held,
                                                        reserved_blocks reserved) const {
     // Later lanes are to try for themselves, and not inherit this failure.
     if (reserved.count == 0) own().close(round_);
     u64 posted = active_slab(reserved, own().lap(round_)).word();
     // The lane group may have got blocks of an older round's slab in this slot.
-    if (found.unclaimed().count == 0) {
-      found = active_slab(posted);
-      posted += active_slab::asking(lanes);
+    if (held.found.unclaimed().count == 0) {
+      held.found = active_slab(posted);
+      posted += active_slab::asking(held.group_size());
     }
     return own().post(round_, active_slab(posted)).unclaimed();
   }

@@ -66,14 +66,17 @@ class slab_dispenser {
                                             bool was_refused) {
     has_claimed = all_of(has_claimed, held.is_in_new_slab());
     if (has_duty(held)) {
-      reservation<Lanes> kept = held;
-      const u32 lanes = held.group_size();
-      const bool had_claimed = has_claimed;
-      force_to_stack(kept, lanes, had_claimed);
-      opener(held.map, held.cursor, held.round)
-          .template run<OpensAhead>(kept.found, lanes, was_refused);
-      held = kept;
-      has_claimed = had_claimed;
+      if constexpr (OpensAhead) {
+        // That loop leaves no registers for what the caller holds.
+        reservation<Lanes> kept = held;
+        const bool had_claimed = has_claimed;
+        force_to_stack(kept, had_claimed);
+        opener(held).open_with_chain(kept);
+        held = kept;
+        has_claimed = had_claimed;
+      } else if (is_unposted(held)) {
+        opener::open(held, was_refused);
+      }
     }
     await_slabs(held);
     claim(held, has_claimed);
