@@ -25,6 +25,12 @@ __device__ bool can_use_block(size_t bytes) {
 __global__ void idle() { pass_if(true); }
 __global__ void take_one(size_t bytes) { pass_if(can_use_block(bytes)); }
 
+// It gives up after about five seconds.
+__global__ void await_pass() {
+  for (int polls = 0; polls < 50'000 && atomicAdd(&passes, 0) == 0; ++polls) __nanosleep(100'000);
+  pass_if(atomicAdd(&passes, 0) != 0);
+}
+
 // It holds as many values across `new` as a block of 1,024 threads has registers for.
 struct particle {
   double values[14];

@@ -216,6 +216,17 @@ void green_contexts([[maybe_unused]] size_t bytes) {
 #endif
 }
 
+// Lazy loading may wait for running kernels, so a correct program loads the second one beforehand.
+void persistent(size_t bytes) {
+  cudaFuncAttributes loaded{};
+  cudaFuncGetAttributes(&loaded, take_one);
+  cudaStream_t streams[2] = {};
+  for (cudaStream_t& each : streams) cudaStreamCreateWithFlags(&each, cudaStreamNonBlocking);
+  await_pass<<<1, 1, 0, streams[0]>>>();
+  take_one<<<1, 1, 0, streams[1]>>>(bytes);
+  expect(read_passes() == 2, "a first block while a kernel waits for it");
+}
+
 void one_block(size_t bytes) {
   take_one<<<1, 1>>>(bytes);
   expect(read_passes() == 1, "a block");
@@ -231,7 +242,7 @@ int main(int argc, char** argv) {
       {"clusters", clusters},   {"cooperative", cooperative},
       {"graph", graph},         {"device-launch", device_launch},
       {"contexts", contexts},   {"green-contexts", green_contexts},
-      {"one-block", one_block}};
+      {"one-block", one_block}, {"persistent", persistent}};
   if (argc != 3) return 2;
   std::istringstream names(argv[1]);
   for (std::string name; std::getline(names, name, ',');) {
