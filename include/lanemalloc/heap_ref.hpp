@@ -23,25 +23,28 @@ class heap_ref {
 
   // A block of at least `bytes`, or null. Zero bytes get a block too.
   [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* malloc(detail::usize bytes) const {
-    return detail::single_exit(called_here().malloc(bytes));
+    const family heap = called_here();
+    return detail::single_exit(heap.malloc(bytes));
   }
 
   // A zeroed block of `count` times `bytes`. Null, with a report, if the product overflows.
   [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* calloc(detail::usize count,
                                                       detail::usize bytes) const {
-    return detail::single_exit(base_ == nullptr ? nullptr : called_here().calloc(count, bytes));
+    const family heap = called_here();
+    return detail::single_exit(base_ == nullptr ? nullptr : heap.calloc(count, bytes));
   }
 
   // A block of any size, aligned to a power of two. Any other `alignment` gets null and a report.
   [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* aligned_alloc(detail::usize alignment,
                                                              detail::usize bytes) const {
-    return detail::single_exit(base_ == nullptr ? nullptr
-                                                : called_here().aligned_alloc(alignment, bytes));
+    const family heap = called_here();
+    return detail::single_exit(base_ == nullptr ? nullptr : heap.aligned_alloc(alignment, bytes));
   }
 
   // Resizes or moves a block; on null it is unchanged. Shrinking, even to zero bytes, never fails.
   [[nodiscard]] LANEMALLOC_ALWAYS_INLINE void* realloc(void* block, detail::usize bytes) const {
-    return detail::single_exit(base_ == nullptr ? nullptr : called_here().realloc(block, bytes));
+    const family heap = called_here();
+    return detail::single_exit(base_ == nullptr ? nullptr : heap.realloc(block, bytes));
   }
 
   // Frees a block. Ignores null, and reports anything else that is not a live block of this heap.
@@ -59,13 +62,16 @@ class heap_ref {
   using family =
       detail::malloc_family<detail::native_platform, detail::host_source<detail::native_platform>>;
 
-  // On a GPU the allocator is inlined, and its rare path finds out where.
+  // Call it first, in a statement of its own: see base/forward_call.hpp.
   [[nodiscard]] LANEMALLOC_ALWAYS_INLINE family called_here() const {
-#if !defined(LANEMALLOC_NVPTX) && !defined(LANEMALLOC_AMDGCN)
-    if (detail::heap_handle(base_).is_tracked())
-      return family(base_, detail::host_platform::caller());
-#endif
+#ifdef LANEMALLOC_NVPTX
+    return family(base_, detail::native_platform::caller());
+#elif defined(LANEMALLOC_AMDGCN)
     return family(base_);
+#else
+    const bool is_tracked = detail::heap_handle(base_).is_tracked();
+    return family(base_, is_tracked ? detail::host_platform::caller() : 0);
+#endif
   }
 
   void* base_ = nullptr;

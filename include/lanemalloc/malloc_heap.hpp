@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/forward_call.hpp>
 
 #if defined(__CUDACC_RTC__)
 // NVRTC declares both itself.
@@ -18,7 +19,7 @@ namespace lanemalloc {
 // under the drop-in, and otherwise the vendor's. In host code they are the C library's.
 struct malloc_heap {
   [[nodiscard]] LANEMALLOC_INLINE static void* malloc(detail::usize bytes) {
-    return ::malloc(bytes);
+    LANEMALLOC_FORWARD(::malloc(bytes));
   }
   LANEMALLOC_INLINE static void free(void* block) { ::free(block); }
 };

@@ -13,7 +13,6 @@
 #include <lanemalloc/core/slabs/reservation.hpp>
 #include <lanemalloc/core/slabs/slab_dispenser.hpp>
 #include <lanemalloc/core/slow_path.hpp>
-#include <lanemalloc/platform/caller.hpp>
 #include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
@@ -55,12 +54,12 @@ class allocator {
     progress got;
     if (!lanes.is_full()) {
       got = try_apart(heap, lanes, bytes);
-      if (!got.is_done()) got = call_complete_apart(heap, got);
+      if (!got.is_done()) spill_around(caller, [&] { got = call_complete_apart(heap, got); });
     } else if (may_try_together(bytes)) {
       got = try_together(heap, bytes);
-      if (!got.is_done()) got = call_complete_together(heap, got);
+      if (!got.is_done()) spill_around(caller, [&] { got = call_complete_together(heap, got); });
     } else {
-      got = call_try_shared(heap, bytes);
+      spill_around(caller, [&] { got = call_try_shared(heap, bytes); });
     }
     return finish(heap, got, caller, is_optional);
   }
@@ -121,9 +120,9 @@ class allocator {
     const auto lanes = wave<Platform>::again(got.lanes).with_key(heap.unchecked_map().key());
     if (heap.is_null()) return nullptr;
     const auto work = [&] {
-      block = slow_path<Platform, Source, RingSlots>::run(
-          heap, lanes, got.bytes, block, got.status == progress::short_of_memory, is_optional,
-          caller_or_here<Platform>(caller));
+      block = slow_path<Platform, Source, RingSlots>::run(heap, lanes, got.bytes, block,
+                                                          got.status == progress::short_of_memory,
+                                                          is_optional, caller);
     };
     if constexpr (Platform::may_run_in_lockstep) {
       // From here on a wave may hold a heap's lock, or wait for it.

@@ -17,7 +17,6 @@
 #include <lanemalloc/core/layout/report.hpp>
 #include <lanemalloc/core/pages/run_pool.hpp>
 #include <lanemalloc/core/request.hpp>
-#include <lanemalloc/platform/caller.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
 namespace lanemalloc::detail {
@@ -83,7 +82,7 @@ class malloc_family {
       if (place.is_in_slab()) held = static_cast<u32>(held_bytes<Platform>(map(), place));
       if (all_of(held != 0, bytes <= held, held <= small_bytes, !heap_.is_checked())) return block;
       if (any_of(held == 0, bytes <= held, heap_.is_checked()))
-        return realloc_other(heap_, caller_or_here<Platform>(caller_), block, bytes);
+        return realloc_other(heap_, caller_, block, bytes);
     }
     void* const moved = calls.malloc(bytes);
     if (moved == nullptr) block = nullptr;

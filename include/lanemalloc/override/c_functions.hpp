@@ -22,7 +22,7 @@
 extern "C" {
 
 __host__ __device__ LANEMALLOC_ENTRY_POINT void* malloc(size_t bytes) noexcept {
-  return lanemalloc::detail::unit::allocate(bytes);
+  LANEMALLOC_FORWARD(lanemalloc::detail::unit::allocate(bytes));
 }
 
 __host__ __device__ LANEMALLOC_ENTRY_POINT void free(void* block) noexcept {
@@ -31,20 +31,20 @@ __host__ __device__ LANEMALLOC_ENTRY_POINT void free(void* block) noexcept {
 
 __device__ LANEMALLOC_ENTRY_POINT void* __cuda_syscall_aligned_malloc(size_t bytes,
                                                                       size_t alignment) {
-  return lanemalloc::detail::unit::allocate_aligned(alignment, bytes);
+  LANEMALLOC_FORWARD(lanemalloc::detail::unit::allocate_aligned(alignment, bytes));
 }
 
 __host__ __device__ LANEMALLOC_REPLACEMENT void* calloc(size_t count, size_t bytes) noexcept {
-  return lanemalloc::detail::unit::allocate_zeroed(count, bytes);
+  LANEMALLOC_FORWARD(lanemalloc::detail::unit::allocate_zeroed(count, bytes));
 }
 
 __host__ __device__ LANEMALLOC_REPLACEMENT void* realloc(void* block, size_t bytes) noexcept {
-  return lanemalloc::detail::unit::reallocate(block, bytes);
+  LANEMALLOC_FORWARD(lanemalloc::detail::unit::reallocate(block, bytes));
 }
 
 __host__ __device__ LANEMALLOC_REPLACEMENT void* aligned_alloc(size_t alignment,
                                                                size_t bytes) noexcept {
-  return lanemalloc::detail::unit::allocate_aligned(alignment, bytes);
+  LANEMALLOC_FORWARD(lanemalloc::detail::unit::allocate_aligned(alignment, bytes));
 }
 
 __host__ __device__ LANEMALLOC_REPLACEMENT size_t malloc_usable_size(void* block) noexcept {

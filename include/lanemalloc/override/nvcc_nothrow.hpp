@@ -3,6 +3,7 @@
 
 #pragma GCC system_header
 
+#include <lanemalloc/base/forward_call.hpp>
 #include <new>
 
 // In order: inline operators; a host function and a host variable redeclared for the device.
@@ -24,10 +25,10 @@ struct lanemalloc_nothrow_operators {
   using tag = const std::nothrow_t&;
 
   LANEMALLOC_OPERATOR void* operator new(std::size_t bytes, tag) noexcept {
-    return ::operator new(bytes);
+    LANEMALLOC_FORWARD(::operator new(bytes));
   }
   LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes, tag) noexcept {
-    return ::operator new[](bytes);
+    LANEMALLOC_FORWARD(::operator new[](bytes));
   }
   LANEMALLOC_OPERATOR void operator delete(void* block, tag) noexcept { ::operator delete(block); }
   LANEMALLOC_OPERATOR void operator delete[](void* block, tag) noexcept {
@@ -36,10 +37,10 @@ struct lanemalloc_nothrow_operators {
 
 #ifdef __cpp_aligned_new
   LANEMALLOC_OPERATOR void* operator new(std::size_t bytes, std::align_val_t to, tag) noexcept {
-    return ::operator new(bytes, to);
+    LANEMALLOC_FORWARD(::operator new(bytes, to));
   }
   LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes, std::align_val_t to, tag) noexcept {
-    return ::operator new[](bytes, to);
+    LANEMALLOC_FORWARD(::operator new[](bytes, to));
   }
   LANEMALLOC_OPERATOR void operator delete(void* block, std::align_val_t to, tag) noexcept {
     ::operator delete(block, to);

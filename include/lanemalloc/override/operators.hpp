@@ -20,9 +20,11 @@
 #ifndef LANEMALLOC_SERVES_OTHER_OBJECTS
 
 LANEMALLOC_OPERATOR void* operator new(std::size_t bytes) {
-  return lanemalloc::detail::unit::allocate(bytes);
+  LANEMALLOC_FORWARD(lanemalloc::detail::unit::allocate(bytes));
 }
-LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes) { return operator new(bytes); }
+LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes) {
+  LANEMALLOC_FORWARD(operator new(bytes));
+}
 
 LANEMALLOC_OPERATOR void operator delete(void* block) noexcept {
   lanemalloc::detail::unit::release(block);
@@ -37,10 +39,11 @@ LANEMALLOC_OPERATOR void operator delete[](void* block, std::size_t) noexcept {
 
 #ifdef __cpp_aligned_new
 LANEMALLOC_OPERATOR void* operator new(std::size_t bytes, std::align_val_t alignment) {
-  return lanemalloc::detail::unit::allocate_aligned(static_cast<std::size_t>(alignment), bytes);
+  LANEMALLOC_FORWARD(
+      lanemalloc::detail::unit::allocate_aligned(static_cast<std::size_t>(alignment), bytes));
 }
 LANEMALLOC_OPERATOR void* operator new[](std::size_t bytes, std::align_val_t alignment) {
-  return operator new(bytes, alignment);
+  LANEMALLOC_FORWARD(operator new(bytes, alignment));
 }
 
 LANEMALLOC_OPERATOR void operator delete(void* block, std::align_val_t) noexcept {

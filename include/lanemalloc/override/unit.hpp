@@ -1,6 +1,7 @@
 // What each translation unit has for itself: the heap's handle, and the operations on it.
 #pragma once
 
+#include <lanemalloc/base/forward_call.hpp>
 #include <lanemalloc/override/handle_name.hpp>
 #include <lanemalloc/override/slot.hpp>
 
@@ -45,20 +46,20 @@ static const bool is_linked = lanemalloc_drop_in(&LANEMALLOC_HANDLE);
 #endif
 
 static LANEMALLOC_OPERATION void* allocate(usize bytes) {
-  return heap_ref(LANEMALLOC_HANDLE).malloc(bytes);
+  LANEMALLOC_FORWARD(heap_ref(LANEMALLOC_HANDLE).malloc(bytes));
 }
 static LANEMALLOC_OPERATION void release(void* block) { heap_ref(LANEMALLOC_HANDLE).free(block); }
 
 static LANEMALLOC_OPERATION void* allocate_zeroed(usize count, usize bytes) {
-  return heap_ref(LANEMALLOC_HANDLE).calloc(count, bytes);
+  LANEMALLOC_FORWARD(heap_ref(LANEMALLOC_HANDLE).calloc(count, bytes));
 }
 
 static LANEMALLOC_OPERATION void* allocate_aligned(usize alignment, usize bytes) {
-  return heap_ref(LANEMALLOC_HANDLE).aligned_alloc(alignment, bytes);
+  LANEMALLOC_FORWARD(heap_ref(LANEMALLOC_HANDLE).aligned_alloc(alignment, bytes));
 }
 
 static LANEMALLOC_OPERATION void* reallocate(void* block, usize bytes) {
-  return heap_ref(LANEMALLOC_HANDLE).realloc(block, bytes);
+  LANEMALLOC_FORWARD(heap_ref(LANEMALLOC_HANDLE).realloc(block, bytes));
 }
 
 static LANEMALLOC_OPERATION usize usable_size(const void* block) {

@@ -11,13 +11,4 @@ namespace lanemalloc::detail {
 constexpr u32 blank_stamp = 0x7e9d53b7;
 constexpr u32 stamp_count = 1U << 23;
 
-// `known`, or else the code that has this inlined. On the CPU that need not be the program's.
-template <class Platform>
-LANEMALLOC_INLINE u64 caller_or_here(u64 known) {
-#ifdef LANEMALLOC_NVPTX
-  if (known == 0) return Platform::caller();
-#endif
-  return known;
-}
-
 }  // namespace lanemalloc::detail

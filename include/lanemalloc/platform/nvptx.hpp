@@ -217,8 +217,15 @@ struct nvptx_platform {
     asm("mov.u64 %0, %%gridid;" : "=l"(grid));
     return static_cast<u32>(grid);
   }
-  // The assembler would move a plain constant into the function that it is passed to.
-  LANEMALLOC_INLINE static u64 caller() { return u64{blank_stamp ^ opaque_zero()} << 32; }
+  // Some lane is always active, but the assembler does not know that. It would merge the stamps of
+  // all calls if they were plain constants, or move them into the function that they are passed to.
+  LANEMALLOC_INLINE static u64 caller() {
+    u32 stamp = 0;
+    asm volatile("{ .reg .pred p; activemask.b32 %0; setp.ne.u32 p, %0, 0; selp.u32 %0, %1, 0, p; }"
+                 : "=r"(stamp)
+                 : "n"(blank_stamp));
+    return u64{stamp} << 32;
+  }
 
   LANEMALLOC_INLINE static thread_identity identity() {
     thread_identity own{};

@@ -52,5 +52,7 @@ add_test(NAME relink.architectures COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-arc
 # .ci/packages.sh puts that toolkit there.
 add_test(NAME relink.architectures_cuda12 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-architectures
   $<TARGET_FILE:bind_file> ${PROJECT_BINARY_DIR}/../cuda12/bin/nvcc)
-set_tests_properties(relink.architectures relink.architectures_cuda12 PROPERTIES
-  LABELS cpu SKIP_RETURN_CODE 77 TIMEOUT 300)
+add_test(NAME relink.inlined_sites COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-inlined-sites
+  $<TARGET_FILE:bind_file> ${CMAKE_CUDA_COMPILER})
+set_tests_properties(relink.architectures relink.architectures_cuda12 relink.inlined_sites
+  PROPERTIES LABELS cpu SKIP_RETURN_CODE 77 TIMEOUT 300)
