@@ -106,9 +106,9 @@ def measure(workload: str, heap: str) -> None:
     print(f"{workload:14}{heap:12}{median:10.2f} ms")
 
 
-def measure_pack() -> None:
+def measure_pack(count: int) -> None:
     lanemalloc.install()
-    count, length = 1 << 20, 256
+    length = 256
     fill = cupy.RawKernel(RAGGED, "fill")
     rows, lengths = cupy.empty(count, np.uint64), cupy.full(count, length, np.int32)
     source, target = cupy.empty((2, count * length), np.int32)
@@ -119,7 +119,7 @@ def measure_pack() -> None:
         kept.clear()
         copies.append(milliseconds(lambda: target.data.copy_from(source.data, source.nbytes)))
     pack, copy = statistics.median(packs[2:]), statistics.median(copies[2:])
-    print(f"2^20 rows of 1 KiB: pack {pack:.3f} ms, a copy {copy:.3f} ms, {copy / pack:.0%}")
+    print(f"{count} rows of 1 KiB: pack {pack:.3f} ms, a copy {copy:.3f} ms, {copy / pack:.0%}")
 
 
 if __name__ == "__main__":
@@ -130,4 +130,5 @@ if __name__ == "__main__":
         for workload in WORKLOADS:
             for heap in ("cuda", "lanemalloc"):
                 subprocess.run([sys.executable, __file__, workload, heap], check=True)
-        measure_pack()
+        for count in (1 << 20, 1 << 22):
+            measure_pack(count)

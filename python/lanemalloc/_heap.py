@@ -169,7 +169,7 @@ class Heap:
         stream: int,
     ) -> tuple[Array, Array]:
         element, offset, device = dtype_of(dtype), dtype_of(offset_dtype), self._heap.device()
-        if offset.name not in ("int32", "int64"):
+        if offset.kind != "i" or offset.itemsize not in (4, 8):
             raise TypeError(f"offset_dtype must be int32 or int64, not {offset}")
         for name, each in (("pointers", pointers), ("lengths", lengths)):
             if each.device is not None and each.device != device:

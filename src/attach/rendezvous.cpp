@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -103,11 +104,16 @@ heap_table* join_process() noexcept {
 }
 
 void stay_loaded() noexcept {
+  // Not a lock, which a thread could hold while it waits for another's dlopen. Relaxed: the flag
+  // carries no data.
+  static constinit std::atomic<bool> is_done;
+  if (is_done.load(std::memory_order_relaxed)) return;
   const char* own_path = "";
   for_each_record([&](const char* path, const binary_record& record) {
     if (&record == &own_record()) own_path = path;
   });
   reopen(own_path, RTLD_NODELETE);
+  is_done.store(true, std::memory_order_relaxed);
 }
 
 bool make_room_in_peers(bool waits_for_kernels) noexcept {
