@@ -21,6 +21,7 @@ _OPTIONS = {
     "reserve": "0",
     "check": "0",
     "stats": "0",
+    "profile": "0",
     "on-oom": "null",
     "placement": "device",
 }
@@ -28,7 +29,7 @@ _ALL_STREAMS = 0
 
 # By process, device and context.
 _heaps: dict[tuple[int, int, int], _native.Heap] = {}
-_dropped: list[tuple[int, _native.Heap, int]] = []
+_dropped: list[tuple[int, _native.Heap, int, int]] = []
 
 
 def _heap_on(device: int) -> _native.Heap:
@@ -45,26 +46,27 @@ def _heap_on(device: int) -> _native.Heap:
     return _heaps[key]
 
 
-def _drop(process: int, heap: _native.Heap, block: int) -> None:
+def _drop(process: int, heap: _native.Heap, block: int, size: int) -> None:
     """As cudaFree does, this waits for the kernels that may still use the block."""
-    _dropped.append((process, heap, block))
+    _dropped.append((process, heap, block, size))
     # To wait would spoil a stream capture, so the block is left to the next call.
     if heap.device() != _native.HOST_DEVICE and _native.is_capturing():
         return
     with contextlib.suppress(IndexError):
         while True:
-            process, heap, block = _dropped.pop()
+            process, heap, block, size = _dropped.pop()
             # If the context is gone, the program learns that from its own calls.
             with contextlib.suppress(_native.Error):
                 if process == os.getpid():
                     heap.wait(_ALL_STREAMS)
-                    heap.free(block)
+                    heap.give_back(block, size)
 
 
 def new_array(device: int, count: int, dtype: np.dtype[Any]) -> Array:
     heap = _heap_on(device)
-    array = Array(heap, heap.malloc(count * dtype.itemsize), (count,), dtype)
-    finalizer = weakref.finalize(array, _drop, os.getpid(), heap, array.pointer)
+    block, size = heap.borrow(count * dtype.itemsize)
+    array = Array(heap, block, (count,), dtype)
+    finalizer = weakref.finalize(array, _drop, os.getpid(), heap, block, size)
     finalizer.atexit = False  # type: ignore[misc]  # its stub has no such slot
     return array
 

@@ -17,6 +17,7 @@
 #include "driver/cuda/binding.hpp"
 #include "driver/cuda/context.hpp"
 #include "heap/option_table.hpp"
+#include "heap/owner.hpp"
 #include "module.hpp"
 #include "relink/driver_call.hpp"
 
@@ -91,6 +92,17 @@ class bound_heap {
     const nb::gil_scoped_acquire acquired;
     PyErr_SetString(PyExc_MemoryError, why.c_str());
     throw nb::python_error();
+  }
+
+  // Returns a block and its size, which may be more than `bytes`. Not for the shared heap.
+  [[nodiscard]] std::pair<address, std::size_t> borrow(std::size_t bytes) const {
+    const auto cached = detail::cache_of(get()).take(bytes);
+    if (!cached) return {malloc(bytes), bytes};
+    return {reinterpret_cast<address>(cached->address), cached->bytes};
+  }
+
+  void give_back(address block, std::size_t bytes) const {
+    detail::cache_of(get()).add({pointer(block), bytes});
   }
 
   void wait(address stream) const {
@@ -199,6 +211,8 @@ void define_heaps(nb::module_& scope) {
       .def(
           "verify", [](self in) { return in.get().verify(); }, without_gil())
       .def("malloc", &bound_heap::malloc, without_gil())
+      .def("borrow", &bound_heap::borrow, without_gil())
+      .def("give_back", &bound_heap::give_back, without_gil())
       .def(
           "free", [](self in, address block) { in.get().free(pointer(block)); }, without_gil())
       .def(

@@ -77,9 +77,10 @@ class owner final : public heap_owner {
         link_(*driver_, map_first_pages(), plan_.limit, on_failure()),
         handle_(handle_with(0)),
         maintenance_(*driver_, handle_, link_.maintenance_result()),
+        cache_(maintenance_),
         service_(driver_->device(), link_),
         watchdog_(service_, link_),
-        trimmer_(*driver_, plan_, memory_.base(), link_, maintenance_),
+        trimmer_(*driver_, plan_, memory_.base(), link_, maintenance_, cache_),
         report_(chosen_, driver_->device()) {
     if (chosen_.check || !chosen_.profile_file.empty()) track_sites();
     if (!chosen_.profile_file.empty()) profile_from_the_start();
@@ -238,6 +239,8 @@ class owner final : public heap_owner {
     });
   }
 
+  [[nodiscard]] block_cache& cache() { return cache_; }
+
  private:
   [[nodiscard]] void* handle_with(u32 flags) const {
     return reinterpret_cast<void*>(memory_.base() + flags +
@@ -338,6 +341,7 @@ class owner final : public heap_owner {
   heap_link link_;
   std::atomic<void*> handle_;
   maintenance_runner maintenance_;
+  block_cache cache_;
   service_registration service_;
   service_watchdog watchdog_;
   trimmer trimmer_;
@@ -360,5 +364,7 @@ heap_owner* make_owner(int device, const settings& chosen) {
   }
   return new owner(device, std::move(own));
 }
+
+block_cache& cache_of(const heap& made) { return dynamic_cast<owner&>(owner_of(made)).cache(); }
 
 }  // namespace lanemalloc::detail

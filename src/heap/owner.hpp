@@ -3,11 +3,15 @@
 
 #include <lanemalloc/heap.hpp>
 
+#include "heap/block_cache.hpp"
 #include "heap/option_table.hpp"
 
 namespace lanemalloc::detail {
 
 // `device` is a CUDA ordinal, an `amd_device`, `default_device` or `host_device`.
 heap_owner* make_owner(int device, const settings& chosen);
+
+// For a heap that this binary has made.
+block_cache& cache_of(const heap& made);
 
 }  // namespace lanemalloc::detail

@@ -37,6 +37,7 @@ auto quietly(Work work) {
 
 std::size_t trimmer::trim(trim_cause cause) {
   if (!driver_->maps_on_demand()) return 0;
+  cache_->free_all();
   // An automatic trim keeps the first pages: CUDA's heap is always there too.
   const u32 floor = cause == trim_cause::request ? plan_->reserved_pages : plan_->start_pages;
   const u32 kept = std::min(floor, plan_->cost.pages_within(link_->condition().limit_bytes));
@@ -87,12 +88,15 @@ bool trimmer::serve() noexcept {
 }
 
 void trimmer::trim_if_idle(std::chrono::seconds now) {
-  if (std::exchange(counters_, read_counters()) != counters_) {
+  const block_cache::contents cached = cache_->held();
+  const bool has_used_cache = std::exchange(cache_additions_, cached.additions) != cached.additions;
+  if (std::exchange(counters_, read_counters()) != counters_ || has_used_cache) {
     timer_.note_activity(now, link_->growths());
   }
   u64 used_pages = 0;
   std::memcpy(&used_pages, &counters_[offsetof(control, used_pages) - counters_start],
               sizeof used_pages);
+  used_pages -= std::min<u64>(used_pages, cached.bytes / page_bytes);
   if (!timer_.expires(now) || spare_bytes(used_pages) < much_bytes) return;
   if (trim(trim_cause::idleness) != 0) timer_.note_trim(link_->growths());
   counters_ = read_counters();

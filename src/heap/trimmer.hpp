@@ -9,6 +9,7 @@
 
 #include "common/background_task.hpp"
 #include "driver/driver.hpp"
+#include "heap/block_cache.hpp"
 #include "heap/heap_link.hpp"
 #include "heap/heap_plan.hpp"
 #include "heap/idle_timer.hpp"
@@ -21,8 +22,13 @@ namespace lanemalloc::detail {
 class trimmer final : service_client {
  public:
   trimmer(driver& device, const heap_plan& plan, device_address base, heap_link& link,
-          maintenance_runner& runner)
-      : driver_(&device), plan_(&plan), base_(base), link_(&link), maintenance_(&runner) {}
+          maintenance_runner& runner, block_cache& cache)
+      : driver_(&device),
+        plan_(&plan),
+        base_(base),
+        link_(&link),
+        maintenance_(&runner),
+        cache_(&cache) {}
 
   // Returns how many bytes went back.
   std::size_t trim(trim_cause cause);
@@ -43,10 +49,12 @@ class trimmer final : service_client {
   device_address base_;
   heap_link* link_;
   maintenance_runner* maintenance_;
+  block_cache* cache_;
 
-  // Only the task uses these two.
+  // Only the task uses these three.
   idle_timer timer_;
   std::vector<std::byte> counters_;
+  std::uint64_t cache_additions_ = 0;
 
   std::mutex mutex_;  // guards these two
   bool is_stopped_ = false;

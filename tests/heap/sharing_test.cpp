@@ -12,6 +12,7 @@
 #include "heap/idle_timer.hpp"
 #include "heap/live_heaps.hpp"
 #include "heap/maintenance_runner.hpp"
+#include "heap/owner.hpp"
 #include "support/fake_cuda/fixture.hpp"
 #include "support/faults.hpp"
 
@@ -102,6 +103,36 @@ TEST_F(sharing, an_idle_heap_gives_its_memory_back_and_a_busy_one_does_not) {
   }));
   EXPECT_GT(fake_cuda::used_bytes(1), 600 * mib);
   EXPECT_TRUE(use_once(idle.ref(), 600 * mib));
+}
+
+TEST_F(sharing, cached_blocks_make_room_too) {
+  const heap owner(options().device(0));
+  detail::cache_of(owner).add({owner.malloc(600 * mib), 600 * mib});
+  EXPECT_TRUE(make_room());
+  EXPECT_LE(fake_cuda::used_bytes(0), 24 * mib);
+  EXPECT_FALSE(detail::cache_of(owner).take(600 * mib));
+}
+
+TEST_F(sharing, an_idle_cache_gives_its_memory_back_and_a_busy_one_does_not) {
+  const heap idle(options().device(0));
+  const heap busy(options().device(1));
+  const live_block reused{busy.malloc(600 * mib), 600 * mib};
+  detail::cache_of(busy).add(reused);
+  detail::cache_of(idle).add({idle.malloc(600 * mib), 600 * mib});
+  EXPECT_TRUE(eventually([&] {
+    EXPECT_TRUE(detail::cache_of(busy).take(590 * mib));
+    detail::cache_of(busy).add(reused);
+    return fake_cuda::used_bytes(0) <= 24 * mib;
+  }));
+  EXPECT_GT(fake_cuda::used_bytes(1), 600 * mib);
+}
+
+TEST_F(sharing, a_cache_keeps_few_blocks_and_none_after_a_miss) {
+  const heap owner(options().device(0));
+  for (int each = 0; each < 10; ++each) detail::cache_of(owner).add({owner.malloc(mib), mib});
+  EXPECT_EQ(owner.stats().live_blocks, 4U);
+  EXPECT_FALSE(detail::cache_of(owner).take(mib / 2));
+  EXPECT_EQ(owner.stats().live_blocks, 0U);
 }
 
 // How often a program with a burst in every `period` has to grow its heap again.

@@ -201,6 +201,19 @@ def test_results_give_their_memory_back(heap):
     assert 64 * MIB <= heap.trim() < 300 * MIB
 
 
+def test_a_result_reuses_the_memory_of_a_dropped_one_and_never_that_of_a_live_one(heap):
+    def packed(value, count):
+        return heap.pack(*blocks_of(heap, [[value] * count], "i4"), "i4")[1]
+
+    heap.trim()
+    dropped = packed(1, 5000).pointer
+    kept, other = packed(2, 4900), packed(3, 4900)
+    assert kept.pointer == dropped != other.pointer
+    del other
+    assert packed(4, 6000).to_numpy().tolist() == [4] * 6000
+    assert kept.to_numpy().tolist() == [2] * 4900
+
+
 def test_threads_share_a_heap(heap):
     def work(seed):
         rows = [[seed] * count for count in range(200)]
