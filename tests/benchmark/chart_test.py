@@ -74,7 +74,7 @@ class ChartTest(unittest.TestCase):
         self.drawn = Path("chart.svg").read_bytes()
 
     def test_text_is_shown_as_it_was_given(self):
-        expected = {"malloc plus free on Card <1> & $co_op$", "CUDA's heap", "_Heap $2$", "第三 #é"}
+        expected = {"One round on Card <1> & $co_op$", "CUDA's heap", "_Heap $2$", "第三 #é"}
         expected |= {"same-16", "1 ms", "2.5", "100", "10,000", "1,000,000, with 1,234 NULLs"}
         expected |= {"CUDA's heap: crashed", "CUDA's heap: timed out after 3 s"}
         expected |= {"lanemalloc: failed: 2 corrupt blocks", "_Heap $2$: gave NULL"}
