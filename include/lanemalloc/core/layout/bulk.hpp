@@ -65,6 +65,7 @@ LANEMALLOC_OUTLINE void copy_chunks(chunk* to, const chunk* from, u64 count, u32
 // Writes the chunks `first`, `first + stride` and so on, from `from` or, if that is null, zeros.
 LANEMALLOC_INLINE void fill_chunks(chunk* to, const chunk* from, u64 count, u32 first, u32 stride) {
   if (from == nullptr) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): a null `to` comes with no chunks.
     for (u64 index = first; index < count; index += stride) to[index] = chunk{};
   } else if (stride == 1) {
     copy_chunks<true>(to, from, count, first, stride);
