@@ -1,5 +1,5 @@
 lanemalloc_add_test(unit
-  SOURCES arithmetic_test.cpp channel_test.cpp collectives_test.cpp containers_test.cpp
+  SOURCES arithmetic_test.cpp channel_test.cpp clash_test.cpp collectives_test.cpp containers_test.cpp
           lockstep_test.cpp opening_ahead_test.cpp shortage_test.cpp site_test.cpp slab_cache_test.cpp
   LIBRARIES lanemalloc lanemalloc_simulator)
 target_include_directories(unit PRIVATE ${PROJECT_SOURCE_DIR}/src)
