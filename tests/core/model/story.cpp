@@ -70,6 +70,7 @@ class story {
     }
     shared_blocks_ = std::vector<std::atomic<live_block*>>(u64{lanes()} << random_.below(3));
     for (u64& bytes : sizes_) bytes = any_size(random_);
+    choose_theme();
     for (const u64 bytes : sizes_) {
       if (bytes <= size_class::max_bytes && random_.below(16) == 0)
         move_cursors_near_wrap(class_of(bytes));
@@ -120,6 +121,20 @@ class story {
 
   void set_card(u32 pages) { heap_.set_card_pages(card_ = pages); }
 
+  // Some paths need sizes that would seldom meet by chance.
+  void choose_theme() {
+    if (ceiling_ > 140) return;
+    const auto pages = [&](u32 most) { return u64{page_bytes} * (2 + random_.below(most)); };
+    const u32 choice = random_.below(6);
+    // The fast paths' slabs get half free while they are in use, and other lanes then search them.
+    if (choice == 0 && any_width::wave_size > 2) {
+      sizes_ = {512, 512, 512, 512, pages(2)};
+      step_factor_ = 16;
+    }
+    // Memory is moved for the longer runs, while other lanes take the holes.
+    if (choice == 1) sizes_ = {page_bytes, pages(2), pages(ceiling_ / 4), pages(ceiling_ / 2)};
+  }
+
   // As after 2^32 slabs of the class, less a few: its cursors are about to wrap.
   void move_cursors_near_wrap(size_class of) {
     is_near_wrap_ = true;
@@ -143,7 +158,7 @@ class story {
   // Every call, in any order, on blocks that pass from lane to lane. Lanes play the program's host
   // threads too, which trim and change the limit.
   void trade(bool trims) {
-    const u32 most_steps = 1 + random_.below(6);
+    const u32 most_steps = (1 + random_.below(6)) * step_factor_;
     const std::vector<extent> pieces = any_pieces();
     launch(lanes(), [&](player& self, rng& random, u32 /*lane*/) {
       for (u32 left = 1 + random.below(most_steps); left != 0; --left) {
@@ -159,9 +174,10 @@ class story {
     });
   }
 
-  // They reach a little above the top, where pages may be mapped and not yet adopted.
+  // Above the top, pages may be mapped and not yet adopted. A host may have listed those, or not.
   std::vector<extent> any_pieces() {
-    const u32 end = std::min(heap_.map().header()->top + 40, heap_.range_pages());
+    const u32 above = random_.below(2) == 0 ? 40 : 0;
+    const u32 end = std::clamp(heap_.map().header()->top + above, 2U, heap_.range_pages());
     std::vector<extent> pieces;
     for (u32 first = 0; first < end; first = pieces.back().end) {
       pieces.push_back({first, std::min(first + 1 + random_.below(end / 2), end)});
@@ -176,7 +192,12 @@ class story {
 
   void trim_alone() {
     const std::vector<extent> pieces = any_pieces();
+    const u32 backed = heap_.map().header()->backed_pages;
     launch(1, [&](player& /*self*/, rng& /*random*/, u32 /*lane*/) { trim(pieces); });
+    // They would count against the limit, and the heap could reach them only through the hole.
+    require(gives_up_early_ || heap_.map().header()->backed_pages == backed ||
+                !heap_.is_mapped(std::max(heap_.map().header()->top, pieces.back().end)),
+            "trim left pages above the top");
     const std::vector<bool> pinned = expected_.pinned(pieces.back().end);
     for (const extent& piece : pieces) {
       const bool may_stay =
@@ -326,6 +347,7 @@ class story {
   reference expected_;
   std::vector<u64> sizes_;  // few, so that lanes meet in the same slabs
   u32 waves_ = 0;
+  u32 step_factor_ = 1;
   std::vector<std::atomic<live_block*>> shared_blocks_;
   std::atomic<u64> clock_ = 0;
   totals* sum_;
