@@ -55,6 +55,13 @@ class placement : public fixture, public testing::WithParamInterface<size_law> {
     EXPECT_THAT(owner.verify(), IsEmpty());
     return peak;
   }
+
+  static void expect_no_null() {
+    const std::size_t limit = GetParam().limit;
+    const heap owner(plain().limit(limit));
+    churn(owner, limit / 100 * 79, 64);
+    EXPECT_EQ(owner.stats().failed_requests, 0U);
+  }
 };
 // docs/design.md has the caveat on a power law under a lower limit.
 INSTANTIATE_TEST_SUITE_P(sizes, placement,
@@ -63,12 +70,21 @@ INSTANTIATE_TEST_SUITE_P(sizes, placement,
                                                   2048 * mib},
                                          size_law{"rarely_large", rarely_large, 2048 * mib}));
 
-TEST_P(placement, gives_no_null_below_four_fifths_of_the_limit) {
-  const std::size_t limit = GetParam().limit;
-  const heap owner(plain().limit(limit));
-  churn(owner, limit / 100 * 79, 64);
-  EXPECT_EQ(owner.stats().failed_requests, 0U);
+TEST_P(placement, gives_no_null_below_four_fifths_of_the_limit) { expect_no_null(); }
+
+template <int Doublings>
+double up_from_16_bytes(double at) {
+  return 16 * std::exp2(Doublings * at);
 }
+
+// With no long run, only its frees tell a heap that it is churning.
+class short_churn : public placement {};
+INSTANTIATE_TEST_SUITE_P(sizes, short_churn,
+                         testing::Values(size_law{"up_to_64_kib", up_from_16_bytes<12>, 512 * mib},
+                                         size_law{"up_to_1_mib", up_from_16_bytes<16>,
+                                                  1024 * mib}));
+
+TEST_P(short_churn, gives_no_null_below_four_fifths_of_the_limit) { expect_no_null(); }
 
 TEST_P(placement, keeps_little_more_than_the_peak_mapped_once_it_is_trimmed) {
   const heap owner(plain().limit(6144 * mib));

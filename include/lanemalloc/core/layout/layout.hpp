@@ -98,6 +98,8 @@ struct control {
   u64 used_pages;
   stripe_gap before_hole;
   u32 hole_complement;
+  stripe_gap before_used_at_free;
+  u32 used_at_free;  // `used_pages`, when room was last made
 
   stripe_gap before_half_free;
   u32 half_free_pages;  // in the slabs that are at least half free

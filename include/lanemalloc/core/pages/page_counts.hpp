@@ -10,11 +10,6 @@ namespace lanemalloc::detail {
 
 LANEMALLOC_INLINE constexpr bool is_long_run(u32 pages) { return pages > longest_short_run; }
 
-// Whether long runs may soon lack room, so that tight packing is worth its time.
-LANEMALLOC_INLINE constexpr bool is_cramped(u32 used, u32 in_long_runs, u32 ceiling) {
-  return all_of(in_long_runs != 0, used > ceiling / 8 * 5);
-}
-
 // From here on a heap is nearly full.
 LANEMALLOC_INLINE constexpr u32 low_water(u32 backed) { return backed - (backed / 16); }
 
@@ -38,6 +33,11 @@ class page_counts {
   [[nodiscard]] LANEMALLOC_INLINE u32 low(u32 all) const {
     return all - min_of(all, in_long_runs());
   }
+  // Whether free pages may soon be hard to find, so that tight packing is worth its time. A heap
+  // that has only been filled since it was half empty is compact without that.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_cramped(u32 all, u32 high, u32 most) const {
+    return all > cramped_above(most) && (high != 0 || read(header().used_at_free) > most / 2);
+  }
   [[nodiscard]] LANEMALLOC_INLINE bool is_cramped_at(u32 all) const {
     return is_cramped(all, in_long_runs(), ceiling());
   }
@@ -58,6 +58,13 @@ class page_counts {
   }
   LANEMALLOC_INLINE void subtract_used(u32 count) const {
     Platform::fetch_add(&header().used_pages, 0 - u64{count}, order::relaxed);
+  }
+  // Pages have been freed, or a full slab has got a free block. A heap that is too small yet to be
+  // cramped is spared the time.
+  LANEMALLOC_INLINE void note_free() const {
+    const u32 most = Platform::peek(&header().ceiling_pages);
+    if (Platform::peek(&header().backed_pages) <= cramped_above(most)) return;
+    Platform::store(&header().used_at_free, used(), order::relaxed);
   }
   LANEMALLOC_INLINE void raise_peak(u32 pages) const {
     Platform::fetch_max(&header().peak_pages, pages, order::relaxed);
@@ -88,6 +95,7 @@ class page_counts {
   LANEMALLOC_INLINE static T read(const T& word) {
     return Platform::load(&word, order::relaxed);
   }
+  LANEMALLOC_INLINE static u32 cramped_above(u32 most) { return most / 8 * 5; }
   LANEMALLOC_INLINE static u32 capped(u64 pages) {
     return static_cast<u32>(min_of(pages, u64{max_pages}));
   }

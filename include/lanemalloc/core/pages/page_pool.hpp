@@ -74,7 +74,7 @@ class page_pool {
     const u32 end = top();
     u32 first = used - min_of(used, high);
     if (used + count > end || passes_low_water(used, count, backed) ||
-        is_cramped(used, high, ceiling) || !is_welcome(used, first, ceiling)) {
+        counts().is_cramped(used, high, ceiling) || !is_welcome(used, first, ceiling)) {
       return {used, end};
     }
 
@@ -136,6 +136,7 @@ class page_pool {
     runs().insert(first, first + count);
     counts().subtract_used(count);
     if (!is_long_run(count)) counts().lower_hole(first);
+    counts().note_free();
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_run(u32 count, bool was_refused) const {

@@ -13,8 +13,8 @@ namespace lanemalloc::detail {
 
 // A search starts at random among the used pages, so that lanes avoid each other. But one slab in
 // the middle of a hole makes it useless to a long run. So while there are long runs, everything
-// takes the first place that fits, and in a cramped heap a slab or short run takes the tightest. A
-// long run leaves a margin at the lowest hole, in which the next slabs gather.
+// takes the first place that fits, and a long run leaves a margin at the lowest hole, in which the
+// next slabs gather. In a cramped heap a slab or short run takes the tightest place.
 //
 // All members are called by one lane on its own.
 template <class Platform>

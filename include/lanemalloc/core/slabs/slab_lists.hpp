@@ -29,8 +29,8 @@ struct reserved_blocks {
 // lane removes an entry only just before it reserves the slab's free blocks, or finds them gone.
 //
 // A partly used slab is slow to allocate from, and is often about to be empty. So one is taken only
-// to save much memory: once half-free slabs add up to a share of the heap (the "slack"). Long runs
-// cannot use the room in slabs, so among them less is tolerated, and least near the limit.
+// to save much memory: once half-free slabs add up to a share of the heap (the "slack"). Runs
+// cannot use the room in slabs, so less is tolerated among long ones, and least in a cramped heap.
 //
 // All members are called by one lane on its own.
 template <class Platform>
@@ -80,6 +80,7 @@ class slab_lists {
     for (u32 list = before.is_full() ? open : half_free; list <= last; ++list) {
       listed(of, list).insert(slab / 64, bit_at(opaque(slab)));
     }
+    counts().note_free();
   }
 
   LANEMALLOC_INLINE void note_emptied(page_state before) const {
