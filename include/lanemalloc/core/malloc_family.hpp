@@ -78,11 +78,14 @@ class malloc_family {
   [[nodiscard]] LANEMALLOC_INLINE void* realloc(const Calls& calls, void* block, u64 bytes) const {
     u32 held = 0;
     if (block != nullptr) {
+      const bool has_room = is_mostly_unused();
       const block_place place = block_finder<Platform>(map(), block).place();
       if (place.is_in_slab()) held = static_cast<u32>(held_bytes<Platform>(map(), place));
-      if (all_of(held != 0, bytes <= held, held <= small_bytes, !heap_.is_checked())) return block;
+      if (all_of(held != 0, keeps_its_place(held, bytes), !heap_.is_checked())) return block;
       if (any_of(held == 0, bytes <= held, heap_.is_checked()))
         return realloc_other(heap_, caller_, block, bytes);
+      // What has grown once mostly grows again, and for a tiny block the move is all of the cost.
+      if (all_of(has_room, bytes <= largest_doubled_bytes)) bytes *= 2;
     }
     void* const moved = calls.malloc(bytes);
     if (moved == nullptr) block = nullptr;
@@ -101,10 +104,18 @@ class malloc_family {
 
   static constexpr u64 largest = u64{max_pages} * page_bytes;
   static constexpr u64 small_bytes = 1024;
+  static constexpr u64 largest_doubled_bytes = u64{size_class::tiny_count} * min_alignment / 2;
 
   LANEMALLOC_INLINE malloc_family(heap_handle heap, u64 caller) : heap_(heap), caller_(caller) {}
 
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const { return heap_.map(); }
+
+  // A hint. Blocks that are doubled only below a quarter of the limit waste at most an eighth of
+  // it. A card that refuses to grow the heap lowers the ceiling too.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_mostly_unused() const {
+    const control& header = *map().header();
+    return Platform::peek(&header.backed_pages) < Platform::peek(&header.ceiling_pages) / 4;
+  }
 
   [[nodiscard]] LANEMALLOC_INLINE void* reject(heap_error_kind kind, u64 bytes,
                                                u64 argument) const {
@@ -178,8 +189,11 @@ class malloc_family {
                                            : held;
   }
 
-  // A block stays where it is if it fits, unless it is over `small_bytes` and moving would free
-  // half.
+  // A block stays if it fits, unless it is over `small_bytes` and moving would free half.
+  LANEMALLOC_INLINE static bool keeps_its_place(u64 held, u64 bytes) {
+    return all_of(bytes <= held, any_of(held <= small_bytes, bytes > held / 2));
+  }
+
   [[nodiscard]] LANEMALLOC_INLINE bool resize_in_place(block_place place, u64 held,
                                                        request wanted) const {
     if (!wanted.is_pending()) return false;
@@ -187,7 +201,7 @@ class malloc_family {
       return runs().resize(place.page, whole_pages(held),
                            static_cast<u32>(pages_for(wanted.bytes())));
     }
-    return wanted.bytes() <= held && (held <= small_bytes || wanted.bytes() > held / 2);
+    return keeps_its_place(held, wanted.bytes());
   }
 
   heap_handle heap_;
