@@ -12,7 +12,8 @@ endfunction()
 # What reads and edits foreign bytes. It needs no CUDA, so the sanitizers see it.
 lanemalloc_add_relink_objects(lanemalloc_images
   audit.cpp bind.cpp cubin.cpp cubin_editor.cpp fat_binary.cpp function_table.cpp graft.cpp
-  handle_variable.cpp line_table.cpp module_image.cpp ptx.cpp stamps.cpp tail_calls.cpp)
+  handle_variable.cpp line_table.cpp module_image.cpp ptx.cpp stamps.cpp tail_calls.cpp
+  yields.cpp)
 
 # One object file, in which zstd and LZ4 are local: see decompress.hpp.
 find_path(LANEMALLOC_ZSTD_INCLUDE zstd.h REQUIRED)

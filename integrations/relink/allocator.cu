@@ -5,7 +5,8 @@
 // Code that uses the explicit API has the allocator's templates too, perhaps of another version.
 // A linker would merge them with these.
 #define lanemalloc lanemalloc_relinked  // NOLINT(readability-identifier-naming)
-#include <lanemalloc/heap_ref.hpp>
+#include <lanemalloc/core/malloc_family.hpp>
+#include <lanemalloc/link/host_source.hpp>
 #include <lanemalloc/override/extended_calls.hpp>
 #include <lanemalloc/override/handle_name.hpp>
 
@@ -22,14 +23,15 @@ __device__ unsigned long long lanemalloc_functions = ~0ULL;
 
 #ifdef __CUDA_ARCH__
 
-using lanemalloc::heap_ref;
+#include "unyielding_platform.cuh"
+
 using lanemalloc::detail::u64;
 using lanemalloc::detail::usize;
 
 namespace {
 
 using lanemalloc::detail::heap_handle;
-using platform = lanemalloc::detail::native_platform;
+using platform = lanemalloc::detail::unyielding_platform;
 using source = lanemalloc::detail::host_source<platform>;
 using taking = lanemalloc::detail::allocator<platform, source>;
 using giving =
@@ -286,6 +288,12 @@ struct called_heap {
   u64 caller;
 };
 
+}  // namespace
+
+// yields.cpp knows these by their namespace.
+namespace lanemalloc {
+namespace {
+
 __device__ __noinline__ void* allocate_aligned(usize alignment, usize bytes, u64 caller) {
   return handle() == nullptr ? nullptr : family(handle(), caller).aligned_alloc(alignment, bytes);
 }
@@ -299,9 +307,16 @@ __device__ __forceinline__ void* reallocate(void* block, usize bytes, u64 caller
   return family(handle(), caller).realloc(called_heap{caller}, block, bytes);
 }
 
-__device__ __noinline__ usize measure(void* block) { return heap_ref(handle()).usable_size(block); }
+__device__ __noinline__ void* call_reallocate(void* block, usize bytes, u64 caller) {
+  return reallocate(block, bytes, caller);
+}
+
+__device__ __noinline__ usize measure(void* block) {
+  return handle() == nullptr ? 0 : family(handle()).usable_size(block);
+}
 
 }  // namespace
+}  // namespace lanemalloc
 
 // Weak, so that code keeps any of these that it defines for itself. ptx.cpp has the same list.
 #define LANEMALLOC_EXPORT extern "C" __host__ __device__ inline __attribute__((used))
@@ -325,28 +340,30 @@ extern "C" __device__ inline __attribute__((used)) void* __cuda_syscall_aligned_
   const usize operand = first & call::greatest_operand;
   switch (first - operand) {
     case call::zeroed:
-      return allocate_zeroed(operand, second, caller);
+      return lanemalloc::allocate_zeroed(operand, second, caller);
     case call::resized:
-      return reallocate(reinterpret_cast<void*>(second), operand, caller);
+      return lanemalloc::reallocate(reinterpret_cast<void*>(second), operand, caller);
     case call::measured:
-      return reinterpret_cast<void*>(measure(reinterpret_cast<void*>(second)));
+      return reinterpret_cast<void*>(lanemalloc::measure(reinterpret_cast<void*>(second)));
     default:
-      return allocate_aligned(second, first, caller);
+      return lanemalloc::allocate_aligned(second, first, caller);
   }
 }
 
 LANEMALLOC_EXPORT void* calloc(usize count, usize bytes) noexcept {
-  return allocate_zeroed(count, bytes, own_caller());
+  return lanemalloc::allocate_zeroed(count, bytes, own_caller());
 }
 
 LANEMALLOC_EXPORT void* realloc(void* block, usize bytes) noexcept {
-  return reallocate(block, bytes, own_caller());
+  return lanemalloc::call_reallocate(block, bytes, own_caller());
 }
 
 LANEMALLOC_EXPORT void* aligned_alloc(usize alignment, usize bytes) noexcept {
-  return allocate_aligned(alignment, bytes, own_caller());
+  return lanemalloc::allocate_aligned(alignment, bytes, own_caller());
 }
 
-LANEMALLOC_EXPORT usize malloc_usable_size(void* block) noexcept { return measure(block); }
+LANEMALLOC_EXPORT usize malloc_usable_size(void* block) noexcept {
+  return lanemalloc::measure(block);
+}
 
 #endif

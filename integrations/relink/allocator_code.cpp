@@ -5,6 +5,7 @@
 #include "relink/fat_binary.hpp"
 #include "relink/stamps.hpp"
 #include "relink/tail_calls.hpp"
+#include "relink/yields.hpp"
 
 namespace lanemalloc::detail {
 
@@ -26,6 +27,7 @@ std::string allocator_cubin(unsigned architecture, bool finds_callers) {
   const std::string_view image =
       finds_callers ? allocator_callers_image() : allocator_machine_image();
   std::string code = entry_of(image, fat_entry::machine_code, architecture);
+  code = without_yields(cubin(code));
   if (finds_callers) code = with_return_addresses(cubin(code));
   return with_tail_calls(cubin(code));
 }

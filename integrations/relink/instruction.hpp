@@ -21,6 +21,7 @@ struct instruction {
   [[nodiscard]] bool steers() const { return (opcode() & 0x1f0) == 0x140; }
   // CALL.ABS, to a register or to an address.
   [[nodiscard]] bool is_call() const { return opcode() == 0x343 || opcode() == 0x943; }
+  [[nodiscard]] bool is_yield() const { return opcode() == 0x946; }
 
   std::uint64_t low;
   std::uint64_t high;

@@ -10,6 +10,7 @@
 #include "relink/bind.hpp"
 #include "relink/driver_call.hpp"
 #include "relink/ptx.hpp"
+#include "relink/yields.hpp"
 
 namespace lanemalloc::detail {
 
@@ -163,8 +164,8 @@ std::string link_with_allocator(std::span<const link_input> inputs, std::string_
     const std::array limit{jit_option{.name = jit_option::max_registers,
                                       .value = std::min(registers, system_call_registers)}};
     attempt.add(link_input::ptx, allocator, limit, "lanemalloc");
-    std::string image = attempt.complete();
-    if (!attempt.failed()) return image;
+    const std::string image = attempt.complete();
+    if (!attempt.failed()) return without_allocators_yields(cubin(image));
 
     const std::uint32_t fewer = registers_demanded(attempt.log(), registers);
     if (fewer == registers) throw error(attempt.failure());

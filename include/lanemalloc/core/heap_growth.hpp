@@ -106,11 +106,11 @@ class heap_growth {
   }
 
   // Waits for a growth pass to end, and returns the new state. Time spent waiting for the source is
-  // unbounded. After two periods of anything else the holder is presumed lost: that is a refusal.
+  // unbounded. After 5 s of anything else the holder is presumed lost: that is a refusal.
   [[nodiscard]] LANEMALLOC_INLINE u64 await(growth_state during) const {
     LANEMALLOC_NO_UNROLL
-    for (u32 periods = 0; periods < 2; periods = source().owes_answer() ? 0 : periods + 1) {
-      for (backoff<Platform> wait(2'500'000'000, 16'000); wait.pause();) {
+    for (u32 periods = 0; periods < 10; periods = source().owes_answer() ? 0 : periods + 1) {
+      for (backoff<Platform> wait(2 * long_wait_ns, 16'000); wait.pause();) {
         if (growth_state(Platform::load(state(), order::relaxed)).passes() != during.passes()) {
           return Platform::load(state(), order::acquire);
         }

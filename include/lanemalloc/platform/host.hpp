@@ -119,7 +119,8 @@ struct host_platform {
     thread_local u32 calls = 0;
     return (locality() << 20) + ++calls;
   }
-  // Lets others run, for about this long.
+  // Lets others run, for about this long. Only a pause of zero is sure to let the caller's own
+  // wave.
   static void pause(u32 ns) { rest_thread(ns); }
 
   // A clock that all lanes share.

@@ -116,6 +116,43 @@ __global__ void grow_trees(int depth) {
   pass_if(destroy_tree(build_tree(depth)) == (depth * (depth + 1) / 2) + 1);
 }
 
+__device__ void* latest_block;
+
+// ptxas takes a warp to be whole after a call through a pointer, if it was whole before. A volatile
+// load here would yield, and so break that on any heap.
+__device__ __noinline__ bool has_block_if(bool is_wanted, size_t bytes) {
+  if (!is_wanted) return true;
+  void* const block = malloc(bytes);
+  const bool has_block = block != nullptr;
+  latest_block = block;
+  free(block);
+  return has_block;
+}
+__device__ bool (*indirect_call)(bool, size_t) = has_block_if;
+
+__global__ void vote_after_calls(size_t bytes) {
+  const auto call = indirect_call;
+  bool holds = true;
+#pragma unroll
+  for (int round = 0; round < 3; ++round) {
+    holds &= call(round != 0 && threadIdx.x % 32 < 4, bytes);
+    holds &= __ballot_sync(~0U, static_cast<int>(threadIdx.x % 2)) == 0xaaaaaaaa;
+  }
+  pass_if(holds);
+}
+
+// A lane that leaves the allocator late is one that has had more to do, such as to retire a slab.
+__global__ void stay_whole(size_t bytes) {
+  void* block = nullptr;
+  const bool takes = blockIdx.x % 2 == 0 || threadIdx.x % 32 < 4;
+  if (takes) block = malloc(bytes);
+  const unsigned after_malloc = __activemask();
+  const bool holds = takes == (block != nullptr);
+  latest_block = block;
+  free(block);
+  pass_if((after_malloc & __activemask()) == ~0U && holds);
+}
+
 __constant__ float scales[4] = {10, 20, 30, 40};
 __device__ float offsets[4] = {5, 6, 7, 8};
 __device__ float* offsets_address = offsets;

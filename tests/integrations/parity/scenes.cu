@@ -63,6 +63,18 @@ void full_blocks(size_t bytes) {
   expect(read_passes() == 2049, "allocation in a full block");
 }
 
+// The first round waits for the heap to grow, and for slabs to be opened.
+void whole_warps(size_t /*unused*/) {
+  constexpr unsigned blocks = 32;
+  unsigned threads = 0;
+  for (const size_t bytes : {4000, 64, 600}) {
+    vote_after_calls<<<blocks, 256>>>(bytes);
+    expect(read_passes() == (threads += blocks * 256), "a vote after a call through a pointer");
+    stay_whole<<<blocks / 4, 256>>>(bytes);
+    expect(read_passes() == (threads += blocks / 4 * 256), "a whole warp after malloc and free");
+  }
+}
+
 // It ends with a fault, so it prints each depth that it reaches. `limit` is 0 for CUDA's default.
 void recursion(size_t limit) {
   if (limit != 0) cudaDeviceSetLimit(cudaLimitStackSize, limit);
@@ -235,14 +247,21 @@ void one_block(size_t bytes) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)(size_t)> scenes{
-      {"registers", registers}, {"full-blocks", full_blocks},
-      {"recursion", recursion}, {"limits", limits},
-      {"heap-size", heap_size}, {"memories", memories},
-      {"clusters", clusters},   {"cooperative", cooperative},
-      {"graph", graph},         {"device-launch", device_launch},
-      {"contexts", contexts},   {"green-contexts", green_contexts},
-      {"one-block", one_block}, {"persistent", persistent}};
+  const std::map<std::string, void (*)(size_t)> scenes{{"registers", registers},
+                                                       {"full-blocks", full_blocks},
+                                                       {"recursion", recursion},
+                                                       {"limits", limits},
+                                                       {"heap-size", heap_size},
+                                                       {"memories", memories},
+                                                       {"clusters", clusters},
+                                                       {"cooperative", cooperative},
+                                                       {"graph", graph},
+                                                       {"device-launch", device_launch},
+                                                       {"contexts", contexts},
+                                                       {"green-contexts", green_contexts},
+                                                       {"one-block", one_block},
+                                                       {"persistent", persistent},
+                                                       {"whole-warps", whole_warps}};
   if (argc != 3) return 2;
   std::istringstream names(argv[1]);
   for (std::string name; std::getline(names, name, ',');) {

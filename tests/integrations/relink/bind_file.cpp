@@ -12,6 +12,7 @@
 #include "relink/module_image.hpp"
 #include "relink/stamps.hpp"
 #include "support/shell.hpp"
+#include "yield_count.hpp"
 
 int main(int argc, char** argv) try {
   namespace detail = lanemalloc::detail;
@@ -25,6 +26,7 @@ int main(int argc, char** argv) try {
     const std::string allocator_bytes =
         detail::allocator_cubin(program.architecture(), finds_callers);
     const detail::cubin allocator(allocator_bytes);
+    if (lanemalloc::test::count_yields(allocator) != 0) throw std::runtime_error("it yields");
     std::string bound = detail::bind_allocator(program, allocator);
     detail::audit_binding(program, detail::cubin(bound), detail::stack_bytes_of(allocator));
     return bound;

@@ -13,6 +13,7 @@
 #include "relink/fat_binary.hpp"
 #include "relink/link.hpp"
 #include "relink/ptx.hpp"
+#include "yield_count.hpp"
 
 namespace lanemalloc::detail {
 std::string_view stock_ptx();
@@ -138,6 +139,17 @@ TEST_F(load_module_gpu, the_fallback_holds_kernels_to_their_registers) {
     return 0;
   });
   EXPECT_GT(kernels, 5);
+}
+
+TEST_F(load_module_gpu, the_fallback_leaves_only_the_programs_own_yields) {
+  enter_primary_context();
+  const std::string text(detail::stock_ptx());
+  const std::array parts{detail::link_input{.type = detail::link_input::ptx, .bytes = text}};
+  const std::string allocator = detail::allocator_ptx(detail::cuda::architecture_of(0));
+  const std::string linked = detail::link_with_allocator(parts, allocator, text.data());
+  const int own = count_yields(detail::cubin(linked), ".text.take_turns");
+  EXPECT_GT(own, 0);
+  EXPECT_EQ(count_yields(detail::cubin(linked)), own);
 }
 
 TEST_F(load_module_gpu, passes_on_the_compilers_log) {

@@ -13,6 +13,7 @@
 #include "relink/module_image.hpp"
 #include "relink/ptx.hpp"
 #include "relink/stamps.hpp"
+#include "relink/yields.hpp"
 
 namespace lanemalloc::detail {
 namespace {
@@ -54,6 +55,7 @@ void try_lines(const std::string& bytes) {
 void try_stamps(const std::string& bytes) try {
   const cubin file(bytes);
   code_sites sites;
+  if (without_yields(file).size() != file.bytes().size()) std::abort();
   if (with_stamps(file, sites).size() < bytes.size()) std::abort();
   for (const std::uint32_t each : callers_of_the_heap(file)) {
     if (each >= file.symbols().size()) std::abort();

@@ -26,3 +26,9 @@ extern "C" __global__ void BOUNDS give_back(unsigned** blocks) {
   delete[] blocks[thread];
   blocks[thread] = reinterpret_cast<unsigned*>(intact ? 1 : 0);
 }
+
+extern "C" __global__ void take_turns(unsigned* turn) {
+  while (atomicAdd(turn, 0) != threadIdx.x) {
+  }
+  atomicAdd(turn, 1);
+}

@@ -231,8 +231,8 @@ class site_recorder {
   // The counters, ready to be changed.
   LANEMALLOC_INLINE static site_counters& open(site_table& table, u32 place, u64 caller, u32 now) {
     site_counters& own = table.counters[place];
-    const u32 epoch = epoch_of(now, Platform::launch());
     if (!is_open(own, now)) {
+      const u32 epoch = epoch_of(now, Platform::launch());
       // Read before others can see the new epoch, and go on to change them.
       const u64 live = read(own.bytes) - read(own.freed_bytes);
       if (Platform::exchange(&own.epoch, epoch, order::relaxed) != epoch) {

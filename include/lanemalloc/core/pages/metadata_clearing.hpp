@@ -6,6 +6,7 @@
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/layout/bulk.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/solo.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -36,11 +37,10 @@ class metadata_clearing {
     force_to_stack(map, lanes, all);
     clear_shares(map, lanes);
     if (lanes.leads()) {
+      pacer<Platform> pace(256);
       // Pairs with the release in clear_shares().
       LANEMALLOC_NO_UNROLL
-      while (Platform::load(&map.header()->cleared_chunks, order::acquire) != all) {
-        Platform::pause(256);
-      }
+      while (Platform::load(&map.header()->cleared_chunks, order::acquire) != all) pace.pause();
     }
     lanes.sync();
   }

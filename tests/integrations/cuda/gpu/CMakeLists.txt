@@ -33,6 +33,7 @@ endforeach()
 set_target_properties(override_gpu_rdc override_inline_gpu_rdc override_without_flags_rdc
   PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 target_link_libraries(override_gpu PRIVATE override_process_tests override_linked override_stock)
+target_sources(override_gpu PRIVATE mixed_warp_test.cu)
 add_dependencies(override_gpu override_opened)
 
 lanemalloc_add_test(override_gpu_late GPU SOURCES late_host.cu)

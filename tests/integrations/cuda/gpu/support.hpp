@@ -45,7 +45,11 @@ struct block_table {
     return copy;
   }
 
-  [[nodiscard]] unsigned nulls() const { return std::ranges::count(read(), nullptr); }
+  [[nodiscard]] unsigned nulls() const {
+    const std::vector<void*> all = read();
+    // NOLINTNEXTLINE(modernize-use-ranges): nvcc compiles this as C++17.
+    return std::count(all.begin(), all.end(), nullptr);
+  }
 
   // Every block is there and intact, and it is lanemalloc's heap that they go back to.
   void expect_full_then_free(const block_kernels& kernels) const {
