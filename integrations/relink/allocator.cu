@@ -146,6 +146,19 @@ LANEMALLOC_STEP giving::progress lanemalloc_free_apart(void* block) {
 }
 LANEMALLOC_STEP void lanemalloc_free_rest(giving::progress left) { giving::finish(own(), left); }
 
+// Every call ends here, and so leaves the descriptor of global memory in the first uniform
+// registers, which a warp's lanes share. In a recursive function with -rdc=true, ptxas lets lanes
+// run ahead to a call while others still need that descriptor, and on CUDA's heap that works.
+LANEMALLOC_STEP void* lanemalloc_leave(void* result) {
+  // It stores nothing, but the assembler does not know that.
+  asm volatile(
+      "{ .reg .pred p; .reg .b32 own; mov.u32 own, %%lanemask_eq; setp.eq.u32 p, own, 0;"
+      "  @p st.global.u8 [%0], 0; }"
+      :
+      : "l"(result));
+  return result;
+}
+
 // The conditions of allocate() and deallocate() below. tail_calls.cpp makes a jump of each trap.
 #define LANEMALLOC_FORK(name, Type, condition)                \
   LANEMALLOC_STEP Type lanemalloc_##name##_fork(Type value) { \
@@ -311,8 +324,23 @@ __device__ __noinline__ void* call_reallocate(void* block, usize bytes, u64 call
   return reallocate(block, bytes, caller);
 }
 
-__device__ __noinline__ usize measure(void* block) {
-  return handle() == nullptr ? 0 : family(handle()).usable_size(block);
+// A size, as the result of any call.
+__device__ __noinline__ void* measure(void* block) {
+  return reinterpret_cast<void*>(handle() == nullptr ? 0 : family(handle()).usable_size(block));
+}
+
+__device__ __forceinline__ void* extended(usize first, usize second, u64 caller) {
+  const usize operand = first & extended_call::greatest_operand;
+  switch (first - operand) {
+    case extended_call::zeroed:
+      return allocate_zeroed(operand, second, caller);
+    case extended_call::resized:
+      return reallocate(reinterpret_cast<void*>(second), operand, caller);
+    case extended_call::measured:
+      return measure(reinterpret_cast<void*>(second));
+    default:
+      return allocate_aligned(second, first, caller);
+  }
 }
 
 }  // namespace
@@ -326,44 +354,33 @@ __device__ __noinline__ usize measure(void* block) {
 
 LANEMALLOC_EXPORT void* malloc(usize bytes) noexcept {
   const u64 caller = own_caller();
-  return is_recorded_here() ? allocate_tracked(bytes, caller) : allocate(bytes);
+  return lanemalloc_leave(is_recorded_here() ? allocate_tracked(bytes, caller) : allocate(bytes));
 }
 LANEMALLOC_EXPORT void free(void* block) noexcept {
   const u64 caller = own_caller();
   deallocate(is_recorded_here() ? with_free_noted(block, caller) : block);
+  lanemalloc_leave(nullptr);
 }
 
 extern "C" __device__ inline __attribute__((used)) void* __cuda_syscall_aligned_malloc(
     usize first, usize second) {
-  namespace call = lanemalloc::extended_call;
-  const u64 caller = own_caller();
-  const usize operand = first & call::greatest_operand;
-  switch (first - operand) {
-    case call::zeroed:
-      return lanemalloc::allocate_zeroed(operand, second, caller);
-    case call::resized:
-      return lanemalloc::reallocate(reinterpret_cast<void*>(second), operand, caller);
-    case call::measured:
-      return reinterpret_cast<void*>(lanemalloc::measure(reinterpret_cast<void*>(second)));
-    default:
-      return lanemalloc::allocate_aligned(second, first, caller);
-  }
+  return lanemalloc_leave(lanemalloc::extended(first, second, own_caller()));
 }
 
 LANEMALLOC_EXPORT void* calloc(usize count, usize bytes) noexcept {
-  return lanemalloc::allocate_zeroed(count, bytes, own_caller());
+  return lanemalloc_leave(lanemalloc::allocate_zeroed(count, bytes, own_caller()));
 }
 
 LANEMALLOC_EXPORT void* realloc(void* block, usize bytes) noexcept {
-  return lanemalloc::call_reallocate(block, bytes, own_caller());
+  return lanemalloc_leave(lanemalloc::call_reallocate(block, bytes, own_caller()));
 }
 
 LANEMALLOC_EXPORT void* aligned_alloc(usize alignment, usize bytes) noexcept {
-  return lanemalloc::allocate_aligned(alignment, bytes, own_caller());
+  return lanemalloc_leave(lanemalloc::allocate_aligned(alignment, bytes, own_caller()));
 }
 
 LANEMALLOC_EXPORT usize malloc_usable_size(void* block) noexcept {
-  return lanemalloc::measure(block);
+  return reinterpret_cast<usize>(lanemalloc_leave(lanemalloc::measure(block)));
 }
 
 #endif

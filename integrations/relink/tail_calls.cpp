@@ -31,9 +31,16 @@ struct link {
 };
 
 // A fork returns its arguments, or else traps.
-constexpr link plain_free{"free", place::entry, "lanemalloc_free_fork"};
-// In its place, in the allocator that finds its callers.
-constexpr std::array<link, 15> tracking_links{{
+constexpr std::array<link, 6> plain_links{{
+    {"free", place::entry, "lanemalloc_free_fork"},
+    {"lanemalloc_malloc_together_fork", place::returns, "lanemalloc_leave"},
+    {"lanemalloc_malloc_apart_fork", place::returns, "lanemalloc_leave"},
+    {"lanemalloc_malloc_shared", place::returns, "lanemalloc_leave"},
+    {"lanemalloc_malloc_together_rest", place::returns, "lanemalloc_leave"},
+    {"lanemalloc_malloc_apart_rest", place::returns, "lanemalloc_leave"},
+}};
+// In their place, in the allocator that finds its callers.
+constexpr std::array<link, 18> tracking_links{{
     {"free", place::entry, "lanemalloc_free_tracked_fork"},
     {"lanemalloc_free_tracked_fork", place::trap, "lanemalloc_free_note"},
     {"lanemalloc_free_tracked_fork", place::returns, "lanemalloc_free_fork"},
@@ -49,8 +56,11 @@ constexpr std::array<link, 15> tracking_links{{
     {"lanemalloc_malloc_tracked_fork", place::trap, "lanemalloc_malloc_note"},
     {"lanemalloc_malloc_note", place::returns, "lanemalloc_malloc_noted_fork"},
     {"lanemalloc_malloc_noted_fork", place::trap, "lanemalloc_malloc_note_rest"},
+    {"lanemalloc_malloc_tracked_fork", place::returns, "lanemalloc_leave"},
+    {"lanemalloc_malloc_noted_fork", place::returns, "lanemalloc_leave"},
+    {"lanemalloc_malloc_note_rest", place::returns, "lanemalloc_leave"},
 }};
-constexpr std::array<link, 16> links{{
+constexpr std::array<link, 18> links{{
     {"malloc", place::entry, "lanemalloc_malloc_fork"},
     {"lanemalloc_malloc", place::entry, "lanemalloc_malloc_fork"},
     {"lanemalloc_malloc_fork", place::trap, "lanemalloc_malloc_full_fork"},
@@ -67,6 +77,8 @@ constexpr std::array<link, 16> links{{
     {"lanemalloc_free_together", place::returns, "lanemalloc_free_rest_fork"},
     {"lanemalloc_free_apart", place::returns, "lanemalloc_free_rest_fork"},
     {"lanemalloc_free_rest_fork", place::trap, "lanemalloc_free_rest"},
+    {"lanemalloc_free_rest_fork", place::returns, "lanemalloc_leave"},
+    {"lanemalloc_free_rest", place::returns, "lanemalloc_leave"},
 }};
 
 class joiner {
@@ -146,7 +158,7 @@ std::string with_tail_calls(const cubin& allocator) {
   if (allocator.architecture() != tried_architecture) return std::string(allocator.bytes());
   joiner steps(allocator);
   if (std::ranges::count(allocator.symbols(), function_table_name, &symbol::name) == 0) {
-    steps.join(plain_free);
+    for (const link& each : plain_links) steps.join(each);
   } else {
     for (const link& each : tracking_links) steps.join(each);
   }

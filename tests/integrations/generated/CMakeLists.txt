@@ -20,6 +20,7 @@ macro(add_programs first count)
 endmacro()
 
 add_programs(3 20 stock nvcc rdc)
+add_programs(112 1 stock rdc)  # see lanemalloc_leave in relink/allocator.cu
 # Where the allocator is compiled into each kernel, a kernel takes seconds.
 add_programs(0 2 stock inline)
 add_programs(65 2 stock inline)  # see base/single_exit.hpp

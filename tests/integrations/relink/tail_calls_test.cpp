@@ -4,10 +4,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <lanemalloc/heap.hpp>
 
 #include "common/bytes.hpp"
 #include "relink/allocator_code.hpp"
+#include "relink/instruction.hpp"
 #include "support/shell.hpp"
 
 namespace lanemalloc::detail {
@@ -43,7 +45,36 @@ TEST(tail_calls, lead_from_each_fast_path_to_the_rest) {
   EXPECT_THAT(targets_of(code, "lanemalloc_free_apart"), ElementsAre("lanemalloc_free_rest_fork"));
   EXPECT_THAT(targets_of(code, "lanemalloc_free_together"),
               ElementsAre("lanemalloc_free_rest_fork"));
-  EXPECT_THAT(targets_of(code, "lanemalloc_free_rest_fork"), ElementsAre("lanemalloc_free_rest"));
+  EXPECT_THAT(targets_of(code, "lanemalloc_free_rest_fork"),
+              ElementsAre("lanemalloc_free_rest", "lanemalloc_leave"));
+}
+
+TEST(tail_calls, leave_one_way_out_of_malloc_and_free) {
+  for (const bool finds_callers : {false, true}) {
+    std::string bytes;
+    try {
+      bytes = allocator_cubin(90, finds_callers);
+    } catch (const error& absent) {
+      GTEST_SKIP() << absent.what();
+    }
+    const cubin code(bytes);
+    int steps = 0;
+    for (std::uint32_t section = 1; section < code.section_count(); ++section) {
+      // A step's name goes on after that of the function.
+      const std::string_view name = code.name_of(section);
+      if (!name.starts_with(".text.lanemalloc_malloc_") &&
+          !name.starts_with(".text.lanemalloc_free_")) {
+        continue;
+      }
+      ++steps;
+      constexpr unsigned returns = 0x950;
+      EXPECT_EQ(std::ranges::count(read_all<instruction>(code.contents(section)), returns,
+                                   &instruction::opcode),
+                0)
+          << name;
+    }
+    EXPECT_GT(steps, 10);
+  }
 }
 
 TEST(tail_calls, are_not_made_for_other_gpus) {
