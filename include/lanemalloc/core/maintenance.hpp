@@ -12,6 +12,7 @@
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/pages/backing.hpp>
 #include <lanemalloc/core/pages/page_set.hpp>
+#include <lanemalloc/core/pages/unadopted_pages.hpp>
 #include <lanemalloc/core/slabs/idle_reclaim.hpp>
 #include <lanemalloc/platform/wave.hpp>
 
@@ -34,13 +35,20 @@ class maintenance {
       (void)deallocator<Platform, Source, RingSlots>::drain_quarantine(map_, lanes);
     }
     const heap_growth<Platform, Source, reclaimer> lock(map_);
+    u32 lowest_hole = no_page;
     for (u32 index = 0; index < count; ++index) {
       const bool ran = lock.exclusively(lanes, [&] {
         if (index == 0) (void)reclaimer::reclaim(map_, lanes);
-        if (lanes.leads()) give_back(pieces[index]);
+        if (lanes.leads() && give_back(pieces[index])) {
+          lowest_hole = min_of(lowest_hole, pieces[index].first);
+        }
       });
       if (!ran) return;
     }
+    if (!lanes.any(lowest_hole != no_page)) return;
+    (void)lock.exclusively(lanes, [&] {
+      if (lanes.leads()) unadopted_pages<Platform, Source>::release_from(map_, lowest_hole);
+    });
   }
 
   // Frees every block. Each of `threads` threads calls it once, and nothing else may use the heap
@@ -72,14 +80,10 @@ class maintenance {
   }
 
  private:
-  // The source may have mapped ahead since `piece` was listed. The heap finds such pages only by
-  // growing up to them, which the limit may forbid once there is a hole below. So they go too.
-  LANEMALLOC_INLINE void give_back(const extent& piece) const {
-    const backing<Platform> memory(map_);
-    if (!memory.decommit(piece)) return;
-    const Source source(map_.header()->source_state);
-    source.release(piece);
-    source.release({max_of(memory.top(), piece.end), max_pages});
+  [[nodiscard]] LANEMALLOC_INLINE bool give_back(const extent& piece) const {
+    if (!backing<Platform>(map_).decommit(piece)) return false;
+    Source(map_.header()->source_state).release(piece);
+    return true;
   }
 
   template <class T>

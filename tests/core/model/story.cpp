@@ -192,12 +192,7 @@ class story {
 
   void trim_alone() {
     const std::vector<extent> pieces = any_pieces();
-    const u32 backed = heap_.map().header()->backed_pages;
     launch(1, [&](player& /*self*/, rng& /*random*/, u32 /*lane*/) { trim(pieces); });
-    // They would count against the limit, and the heap could reach them only through the hole.
-    require(gives_up_early_ || heap_.map().header()->backed_pages == backed ||
-                !heap_.is_mapped(std::max(heap_.map().header()->top, pieces.back().end)),
-            "trim left pages above the top");
     const std::vector<bool> pinned = expected_.pinned(pieces.back().end);
     for (const extent& piece : pieces) {
       const bool may_stay =
@@ -205,6 +200,19 @@ class story {
       require(gives_up_early_ || is_near_wrap_ || may_stay || !heap_.is_mapped(piece.first),
               "trim left unused pages");
     }
+  }
+
+  // Whether a page above a hole is mapped, and yet not the heap's. It counts against the limit.
+  [[nodiscard]] bool has_stranded_page() const {
+    const detail::heap_map map = heap_.map();
+    for (u32 page = heap_.host_side().mapped_pages; page < heap_.range_pages(); ++page) {
+      if (!heap_.is_mapped(page)) continue;
+      if (page >= map.header()->top) return true;
+      if (detail::has_bit(*map.set_word(detail::decommitted_page_set, 0, page / 64), page % 64)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   void reset() {
@@ -331,6 +339,7 @@ class story {
     sum_->schedules += count > 1 ? 1 : 0;
     expected_.replay(std::move(history));
     audit(heap_.map(), expected_);
+    require(gives_up_early_ || !has_stranded_page(), "pages that were mapped ahead are stranded");
     require(ceiling_ != ample_pages || gives_up_early_ || expected_.refusals() == 0,
             "NULL from an ample heap");
   }

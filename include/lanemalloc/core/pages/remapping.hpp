@@ -9,6 +9,7 @@
 #include <lanemalloc/core/pages/backing.hpp>
 #include <lanemalloc/core/pages/free_runs.hpp>
 #include <lanemalloc/core/pages/page_counts.hpp>
+#include <lanemalloc/core/pages/unadopted_pages.hpp>
 
 namespace lanemalloc::detail {
 
@@ -33,12 +34,12 @@ class remapping {
     LANEMALLOC_NO_UNROLL
     while (missing != 0) {
       const extent free = next_free(map, next, target);
-      if (free.end == 0) return {};
+      if (free.end == 0) break;
       next = free.end;
       extent spare = pieces_within(map, free);
       force_to_stack(spare);
       if (!is_counting) spare.end = decommit(map, spare);
-      if (!is_counting) release(map, spare);
+      if (!is_counting) unadopted::release(map, spare);
       missing -= min_of(missing, spare.end - spare.first);
       if (all_of(missing == 0, is_counting)) {
         missing = got.missing_pages;
@@ -46,11 +47,14 @@ class remapping {
         is_counting = false;
       }
     }
-    if (!is_counting) got = ask(map, target);
-    return got.mapped;
+    if (is_counting) return got.mapped;
+    unadopted::release_from(map, backing<Platform>(map).frontier());
+    return ask(map, target).mapped;
   }
 
  private:
+  using unadopted = unadopted_pages<Platform, Source>;
+
   LANEMALLOC_INLINE static Source source(heap_map map) {
     return Source(map.header()->source_state);
   }
@@ -79,9 +83,6 @@ class remapping {
     const backing<Platform> memory(map);
     force_to_stack(memory, pages);
     return pages.first != pages.end && memory.decommit(pages) ? pages.end : pages.first;
-  }
-  LANEMALLOC_OUTLINE static void release(heap_map map, extent pages) {
-    if (pages.first != pages.end) source(map).release(pages);
   }
 };
 
