@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <lanemalloc/heap.hpp>
 #include <utility>
 #include <vector>
 
@@ -10,39 +11,53 @@
 namespace lanemalloc::detail::steps {
 namespace {
 
+constexpr u64 limit_bytes = u64{256} << 20;
+
 // The sizes at which a block moves, as it doubles from 16 B to 2 KiB.
-std::vector<u64> sizes_that_move(test_heap& heap) {
-  void* block = take(heap, 1, 16).front();
+std::vector<u64> sizes_that_move(heap_ref on) {
+  void* block = on.malloc(16);
   std::vector<u64> sizes;
-  heap.launch(1, [&](u32) {
-    for (u64 bytes = 32; bytes <= 2048; bytes *= 2) {
-      void* const before = std::exchange(block, heap.device().realloc(block, bytes));
-      if (block != before) sizes.push_back(bytes);
-    }
-  });
-  give_back(heap, {block});
+  for (u64 bytes = 32; bytes <= 2048; bytes *= 2) {
+    const void* const before = std::exchange(block, on.realloc(block, bytes));
+    if (block != before) sizes.push_back(bytes);
+  }
+  on.free(block);
   return sizes;
 }
 
 TEST(growing_block, moves_at_every_other_doubling_while_it_is_tiny) {
-  test_heap heap(1024, 0);
-  EXPECT_THAT(sizes_that_move(heap), testing::ElementsAre(32, 128, 512, 1024, 2048));
+  const heap owner(options().device(host_device).limit(limit_bytes));
+  EXPECT_THAT(sizes_that_move(owner.ref()), testing::ElementsAre(32, 128, 512, 1024, 2048));
 }
 
 TEST(growing_block, gets_no_room_to_spare_above_a_quarter_of_the_limit) {
-  test_heap heap(1024, 0);
-  take(heap, 1, u64{256} * page_bytes);
-  EXPECT_THAT(sizes_that_move(heap), testing::ElementsAre(32, 64, 128, 256, 512, 1024, 2048));
+  const heap owner(options().device(host_device).limit(limit_bytes));
+  ASSERT_NE(owner.ref().malloc(limit_bytes / 4), nullptr);
+  EXPECT_THAT(sizes_that_move(owner.ref()),
+              testing::ElementsAre(32, 64, 128, 256, 512, 1024, 2048));
+}
+
+// Of a hundred blocks that grow. The simulator makes a quarter of all hints stale.
+int count_doubled(test_heap& heap) {
+  int doubled = 0;
+  heap.launch(1, [&](u32) {
+    for (int turn = 0; turn < 100; ++turn) {
+      void* const block = heap.device().realloc(heap.device().malloc(16), 32);
+      doubled += heap.device().usable_size(block) == 64 ? 1 : 0;
+      heap.device().free(block);
+    }
+  });
+  return doubled;
 }
 
 TEST(growing_block, gets_no_room_to_spare_once_the_card_is_full) {
   test_heap heap(1024, 0);
   heap.set_card_pages(64);
-  EXPECT_EQ(nulls(take(heap, 1, u64{65} * page_bytes)), 1U);
+  EXPECT_GT(count_doubled(heap), 50);
   blocks pages = take(heap, 65, page_bytes);
-  std::erase(pages, nullptr);
+  EXPECT_GT(std::erase(pages, nullptr), 0U);
   give_back(heap, pages);
-  EXPECT_THAT(sizes_that_move(heap), testing::Contains(64));
+  EXPECT_LT(count_doubled(heap), 40);
 }
 
 }  // namespace
