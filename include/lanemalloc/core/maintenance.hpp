@@ -43,11 +43,11 @@ class maintenance {
           lowest_hole = min_of(lowest_hole, pieces[index].first);
         }
       });
-      if (!ran) return;
+      if (!ran) break;
     }
     if (!lanes.any(lowest_hole != no_page)) return;
     (void)lock.exclusively(lanes, [&] {
-      if (lanes.leads()) unadopted_pages<Platform, Source>::release_from(map_, lowest_hole);
+      if (lanes.leads()) unadopted::release_from(map_, lowest_hole);
     });
   }
 
@@ -80,9 +80,11 @@ class maintenance {
   }
 
  private:
+  using unadopted = unadopted_pages<Platform, Source>;
+
   [[nodiscard]] LANEMALLOC_INLINE bool give_back(const extent& piece) const {
     if (!backing<Platform>(map_).decommit(piece)) return false;
-    Source(map_.header()->source_state).release(piece);
+    unadopted::release(map_, piece);
     return true;
   }
 
