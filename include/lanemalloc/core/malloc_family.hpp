@@ -15,6 +15,7 @@
 #include <lanemalloc/core/layout/bulk.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/report.hpp>
+#include <lanemalloc/core/pages/page_counts.hpp>
 #include <lanemalloc/core/pages/run_pool.hpp>
 #include <lanemalloc/core/request.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -77,18 +78,30 @@ class malloc_family {
   template <class Calls>
   [[nodiscard]] LANEMALLOC_INLINE void* realloc(const Calls& calls, void* block, u64 bytes) const {
     u32 held = 0;
+    u32 exact = 0;  // what was asked for, if more is to be taken
     if (block != nullptr) {
-      const bool has_room = is_mostly_unused();
+      const bool has_room = page_counts<Platform>(map()).is_mostly_unmapped();
       const block_place place = block_finder<Platform>(map(), block).place();
       if (place.is_in_slab()) held = static_cast<u32>(held_bytes<Platform>(map(), place));
       if (all_of(held != 0, keeps_its_place(held, bytes), !heap_.is_checked())) return block;
       if (any_of(held == 0, bytes <= held, heap_.is_checked()))
         return realloc_other(heap_, caller_, block, bytes);
       // What has grown once mostly grows again, and for a tiny block the move is all of the cost.
-      if (all_of(has_room, bytes <= largest_doubled_bytes)) bytes *= 2;
+      // That wastes at most an eighth of the limit.
+      if (all_of(has_room, bytes <= largest_doubled_bytes)) {
+        exact = static_cast<u32>(bytes);
+        bytes *= 2;
+      }
     }
+    // One register, since each that is held across a call costs a store and a load.
+    const u32 sizes = opaque((exact << held_bits) | held);
     void* const moved = calls.malloc(bytes);
-    if (moved == nullptr) block = nullptr;
+    if (moved == nullptr) {
+      exact = opaque(sizes) >> held_bits;
+      if (exact != 0) return realloc_other(heap_, caller_, block, exact);
+      block = nullptr;
+    }
+    held = opaque(sizes) % (1U << held_bits);
     copy_blocks(wave<Platform>::all_active(), moved, block, block == nullptr ? 0 : held);
     calls.free(block);
     return moved;
@@ -103,19 +116,13 @@ class malloc_family {
   using core = allocator<Platform, Source, RingSlots>;
 
   static constexpr u64 largest = u64{max_pages} * page_bytes;
+  static constexpr u32 held_bits = 20;  // for the size of any slab's block
   static constexpr u64 small_bytes = 1024;
   static constexpr u64 largest_doubled_bytes = u64{size_class::tiny_count} * min_alignment / 2;
 
   LANEMALLOC_INLINE malloc_family(heap_handle heap, u64 caller) : heap_(heap), caller_(caller) {}
 
   [[nodiscard]] LANEMALLOC_INLINE heap_map map() const { return heap_.map(); }
-
-  // A hint. Blocks that are doubled only below a quarter of the limit waste at most an eighth of
-  // it. A card that refuses to grow the heap lowers the ceiling too.
-  [[nodiscard]] LANEMALLOC_INLINE bool is_mostly_unused() const {
-    const control& header = *map().header();
-    return Platform::peek(&header.backed_pages) < Platform::peek(&header.ceiling_pages) / 4;
-  }
 
   [[nodiscard]] LANEMALLOC_INLINE void* reject(heap_error_kind kind, u64 bytes,
                                                u64 argument) const {

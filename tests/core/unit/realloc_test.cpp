@@ -60,5 +60,19 @@ TEST(growing_block, gets_no_room_to_spare_once_the_card_is_full) {
   EXPECT_LT(count_doubled(heap), 40);
 }
 
+TEST(growing_block, gets_its_exact_size_if_it_is_the_first_to_meet_a_full_card) {
+  for (u64 seed = 0; seed < 8; ++seed) {
+    test_heap heap(1024, seed);
+    heap.set_card_pages(64);
+    void* block = take(heap, 1, 16).front();
+    take(heap, 1, 32);
+    const control& header = *heap.map().header();
+    while (header.used_pages < 64) ASSERT_EQ(nulls(take(heap, 1, page_bytes)), 0U);
+    heap.launch(1, [&](u32) { block = heap.device().realloc(block, 32); });
+    EXPECT_NE(block, nullptr) << seed;
+    EXPECT_EQ(faults(heap), "");
+  }
+}
+
 }  // namespace
 }  // namespace lanemalloc::detail::steps

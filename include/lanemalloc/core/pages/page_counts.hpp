@@ -41,6 +41,10 @@ class page_counts {
   [[nodiscard]] LANEMALLOC_INLINE bool is_cramped_at(u32 all) const {
     return is_cramped(all, in_long_runs(), ceiling());
   }
+  // A card that refuses to grow the heap lowers the ceiling too.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_mostly_unmapped() const {
+    return Platform::peek(&header().backed_pages) < Platform::peek(&header().ceiling_pages) / 4;
+  }
   [[nodiscard]] LANEMALLOC_INLINE bool has_been_nearly_full() const {
     return peak() > low_water(backed());
   }
