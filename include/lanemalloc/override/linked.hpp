@@ -27,6 +27,14 @@ __device__ inline void* make(size_t tag, size_t first, size_t second) {
                                        second);
 }
 
+// A growing array calls realloc from a short loop, in a few lanes at each turn. If that loop were
+// unrolled, lanes would make apart the calls that they could make together. Compilers do not unroll
+// a loop that holds another, and the assembler removes this one.
+__device__ inline void* resize(void* block, size_t bytes) {
+  for (unsigned is_due = 1; is_due != 0;) asm volatile("mov.u32 %0, 0;" : "=r"(is_due));
+  return make(resized, bytes, reinterpret_cast<size_t>(block));
+}
+
 }  // namespace extended_call
 }  // namespace lanemalloc
 
@@ -34,9 +42,7 @@ __device__ inline void* make(size_t tag, size_t first, size_t second) {
 #define LANEMALLOC_ADDED_FUNCTIONS(X)                                                             \
   X(void*, calloc, (size_t count, size_t bytes),                                                  \
     lanemalloc::extended_call::make(lanemalloc::extended_call::zeroed, count, bytes))             \
-  X(void*, realloc, (void* block, size_t bytes),                                                  \
-    lanemalloc::extended_call::make(lanemalloc::extended_call::resized, bytes,                    \
-                                    reinterpret_cast<size_t>(block)))                             \
+  X(void*, realloc, (void* block, size_t bytes), lanemalloc::extended_call::resize(block, bytes)) \
   X(void*, aligned_alloc, (size_t alignment, size_t bytes),                                       \
     __cuda_syscall_aligned_malloc(bytes, alignment))                                              \
   X(size_t, malloc_usable_size, (void* block),                                                    \
