@@ -9,6 +9,7 @@ struct instruction {
   static constexpr std::uint64_t opcode_mask = 0xfff;
   static constexpr std::uint64_t predicate_mask = 0xf000;
   static constexpr std::uint64_t destination_mask = 0xff0000;
+  static constexpr unsigned return_opcode = 0x950;
   // In `high`: the loads in flight that it waits for, and the cycles until the next instruction.
   static constexpr std::uint64_t wait_mask = std::uint64_t{0x3f} << 52;
   static constexpr std::uint64_t stall_mask = std::uint64_t{0xf} << 41;

@@ -22,7 +22,7 @@ constexpr std::uint64_t load_from_stack = 0x983;
 constexpr std::uint32_t jump_relocation = 0x4b;
 
 // Which of a function's instructions is replaced: the first, or those with an opcode.
-enum class place : std::uint16_t { entry = 0, returns = 0x950, trap = 0x95c };
+enum class place : std::uint16_t { entry = 0, returns = instruction::return_opcode, trap = 0x95c };
 
 struct link {
   std::string_view from;

@@ -34,7 +34,8 @@ target_include_directories(relink_internals SYSTEM INTERFACE ${CUDAToolkit_INCLU
 target_compile_definitions(relink_internals INTERFACE ${samples})
 target_link_libraries(relink_internals INTERFACE lanemalloc::relink)
 
-lanemalloc_add_test(tail_calls SOURCES tail_calls_test.cpp LIBRARIES relink_internals)
+lanemalloc_add_test(allocator_steps SOURCES tail_calls_test.cpp yields_test.cpp
+  LIBRARIES relink_internals)
 lanemalloc_add_test(relink_gpu GPU SOURCES gpu_test.cpp LIBRARIES relink_internals)
 lanemalloc_embed_ptx(relink_gpu stock_ptx kernels.cu)
 lanemalloc_embed_ptx(relink_gpu bounded_ptx kernels.cu OPTIONS -DWITH_FEW_REGISTERS)

@@ -60,6 +60,7 @@ void try_stamps(const std::string& bytes) try {
   for (const std::uint32_t each : callers_of_the_heap(file)) {
     if (each >= file.symbols().size()) std::abort();
   }
+  if (without_allocators_yields(file).size() != file.bytes().size()) std::abort();
 } catch (const unreadable_image&) {
   return;
 }

@@ -27,13 +27,19 @@ std::vector<std::string_view> targets_of(const cubin& code, const std::string& n
   return targets;
 }
 
-TEST(tail_calls, lead_from_each_fast_path_to_the_rest) {
-  std::string bytes;
-  try {
-    bytes = allocator_cubin(90);
-  } catch (const error& absent) {
-    GTEST_SKIP() << absent.what();
+class sm_90_steps : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      (void)allocator_cubin(90);
+    } catch (const error& absent) {
+      GTEST_SKIP() << absent.what();
+    }
   }
+};
+
+TEST_F(sm_90_steps, lead_from_each_fast_path_to_the_rest) {
+  const std::string bytes = allocator_cubin(90);
   const cubin code(bytes);
   using testing::ElementsAre;
   EXPECT_THAT(targets_of(code, "malloc"), testing::Contains("lanemalloc_malloc_fork"));
@@ -49,14 +55,9 @@ TEST(tail_calls, lead_from_each_fast_path_to_the_rest) {
               ElementsAre("lanemalloc_free_rest", "lanemalloc_leave"));
 }
 
-TEST(tail_calls, leave_one_way_out_of_malloc_and_free) {
+TEST_F(sm_90_steps, leave_one_way_out_of_malloc_and_free) {
   for (const bool finds_callers : {false, true}) {
-    std::string bytes;
-    try {
-      bytes = allocator_cubin(90, finds_callers);
-    } catch (const error& absent) {
-      GTEST_SKIP() << absent.what();
-    }
+    const std::string bytes = allocator_cubin(90, finds_callers);
     const cubin code(bytes);
     int steps = 0;
     for (std::uint32_t section = 1; section < code.section_count(); ++section) {
@@ -67,9 +68,8 @@ TEST(tail_calls, leave_one_way_out_of_malloc_and_free) {
         continue;
       }
       ++steps;
-      constexpr unsigned returns = 0x950;
-      EXPECT_EQ(std::ranges::count(read_all<instruction>(code.contents(section)), returns,
-                                   &instruction::opcode),
+      EXPECT_EQ(std::ranges::count(read_all<instruction>(code.contents(section)),
+                                   instruction::return_opcode, &instruction::opcode),
                 0)
           << name;
     }
