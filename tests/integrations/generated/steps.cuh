@@ -12,6 +12,14 @@ INLINE void* take_aligned(unsigned alignment, unsigned bytes) {
   return aligned_alloc(alignment, bytes);
 }
 INLINE void* take_again(const block& old, unsigned bytes) { return realloc(old.words, bytes); }
+#elif defined(MOCK_MALLOC_FAMILY)
+// One call each, as above, so that the assembler is given the same shape of code for CUDA's heap.
+// These neither zero nor copy: only whether a kernel crashes means anything.
+INLINE void* take_aligned(unsigned alignment, unsigned bytes) {
+  return __nv_aligned_device_malloc(bytes, alignment);
+}
+INLINE void* take_zeroed(unsigned bytes) { return take_aligned(16, bytes); }
+INLINE void* take_again(const block& /*old*/, unsigned bytes) { return take_aligned(16, bytes); }
 #else
 INLINE void* take_zeroed(unsigned bytes) {
   void* const memory = malloc(bytes);
