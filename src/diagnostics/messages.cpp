@@ -47,18 +47,30 @@ std::string fragmentation(const exhaustion& failures, const heap_condition& heap
   return "The cause is fragmentation: enough is free, but in pieces between live blocks. ";
 }
 
+// A small growth can succeed between a refusal and the report of it. The limit is not to blame
+// then, if it has room for the request and its metadata.
+limiting_factor cause_of(const exhaustion& failures, const heap_condition& heap) {
+  const std::uint64_t room = heap.limit_bytes - std::min(heap.limit_bytes, heap.mapped_bytes);
+  const bool has_room =
+      failures.largest_bytes != 0 &&
+      std::max<std::uint64_t>(failures.largest_bytes, 2 * metadata_bytes(0)) < room / 2;
+  return has_room && heap.limited_by != limiting_factor::host ? heap.last_refused_by
+                                                              : heap.limited_by;
+}
+
 std::string remedy(const exhaustion& failures, const heap_condition& heap) {
   if (failures.largest_bytes > u64{max_pages} * page_bytes && failures.failed_requests == 1) {
     return "No limit would meet it.";
   }
-  if (heap.limited_by == limiting_factor::device) {
+  const limiting_factor cause = cause_of(failures, heap);
+  if (cause == limiting_factor::device) {
     return "The device has no more memory, so raising LANEMALLOC_LIMIT will not help: free some "
            "elsewhere, or take it first with LANEMALLOC_RESERVE.";
   }
-  if (heap.limited_by == limiting_factor::host) {
+  if (cause == limiting_factor::host) {
     return "The host could not map more, which LANEMALLOC_RESERVE avoids.";
   }
-  if (heap.limited_by == limiting_factor::address_space) {
+  if (cause == limiting_factor::address_space) {
     return "The process has too little address space for a larger heap: raise `ulimit -v`.";
   }
   return "LANEMALLOC_LIMIT or heap::set_limit raises the limit.";

@@ -15,6 +15,7 @@ struct heap_condition {
   std::uint64_t limit_bytes;
   std::uint64_t mapped_bytes;
   limiting_factor limited_by;
+  limiting_factor last_refused_by;  // the same, though it may have grown since
 };
 
 // Such as "thread (1, 0, 0) of block (7, 0, 0)".

@@ -36,7 +36,8 @@ heap_link::heap_link(driver& device, heap_memory& memory, heap_limit limit,
       memory_(&memory),
       limit_(limit),
       limit_bytes_(limit.bytes),
-      limiting_factor_(limit.cause) {
+      limiting_factor_(limit.cause),
+      last_refusal_(limit.cause) {
   box_->host_side.granule_pages = memory.granule_pages();
   set_stuck(false);
   publish();
@@ -112,8 +113,9 @@ void heap_link::grow(growth_request request) {
     limiting_factor_.store(limit_.cause, std::memory_order_relaxed);
     return;
   }
-  limiting_factor_.store(status.exhausted ? limiting_factor::device : limiting_factor::host,
-                         std::memory_order_relaxed);
+  const limiting_factor cause = status.exhausted ? limiting_factor::device : limiting_factor::host;
+  limiting_factor_.store(cause, std::memory_order_relaxed);
+  last_refusal_.store(cause, std::memory_order_relaxed);
   if (!status.exhausted && !failure_reported_) {
     failure_reported_ = true;
     std::fprintf(stderr,
@@ -207,6 +209,7 @@ void heap_link::set_limit(heap_limit limit) {
   limit_ = limit;
   limit_bytes_.store(limit.bytes, std::memory_order_relaxed);
   limiting_factor_.store(limit.cause, std::memory_order_relaxed);
+  last_refusal_.store(limit.cause, std::memory_order_relaxed);
   publish();
 }
 
@@ -218,7 +221,8 @@ std::vector<extent> heap_link::pieces() const {
 heap_condition heap_link::condition() const {
   return {.limit_bytes = limit_bytes_.load(std::memory_order_relaxed),
           .mapped_bytes = mapped_bytes_.load(std::memory_order_relaxed),
-          .limited_by = limiting_factor_.load(std::memory_order_relaxed)};
+          .limited_by = limiting_factor_.load(std::memory_order_relaxed),
+          .last_refused_by = last_refusal_.load(std::memory_order_relaxed)};
 }
 
 heap_demand heap_link::demand() const {

@@ -85,6 +85,7 @@ class heap_link final : public service_client {
   std::atomic<std::uint64_t> trims_ = 0;
   std::atomic<u32> described_pages_ = 0;
   std::atomic<limiting_factor> limiting_factor_;
+  std::atomic<limiting_factor> last_refusal_;
   std::atomic<bool> is_stuck_ = false;
 };
 

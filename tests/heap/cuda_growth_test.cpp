@@ -192,6 +192,21 @@ TEST_F(cuda_growth, malloc_returns_null_on_a_full_device_and_works_once_there_is
   EXPECT_EQ(owner.stats().failed_requests, 1U);
 }
 
+TEST_F(cuda_growth, blames_a_full_device_though_the_heap_has_grown_since_it_refused) {
+  for (const auto& [bytes, cause] :
+       {std::pair(300 * mib, "The device has no more memory"), {2000 * mib, "raises the limit"}}) {
+    const heap owner;
+    scripted_device device(owner);
+    const std::size_t start = device.mapped();
+    fake_cuda::leave_free(0, 200 * mib);
+    EXPECT_EQ(device.grow(300 * mib), start);
+    EXPECT_GT(device.grow(start + 1), start);
+    testing::internal::CaptureStderr();
+    device.report_failure(bytes);
+    EXPECT_THAT(testing::internal::GetCapturedStderr(), AllOf(one_message(), HasSubstr(cause)));
+  }
+}
+
 TEST_F(cuda_growth, without_virtual_memory_the_heap_is_a_fixed_region) {
   fake_cuda::power_on({.virtual_memory = false});
   EXPECT_NEAR(heap().stats().limit_bytes / double{mib}, 256, 4);

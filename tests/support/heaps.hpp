@@ -106,6 +106,14 @@ class scripted_device {
     return answered ? port.result : detail::rpc::status::timed_out;
   }
 
+  // Posts one failed request, and has the host print it.
+  void report_failure(std::size_t bytes) {
+    platform::store(&box_->log.failures.largest_bytes, detail::u64{bytes}, detail::order::relaxed);
+    platform::store(&box_->log.failures.failed_requests, detail::u64{1}, detail::order::release);
+    EXPECT_EQ(call(static_cast<detail::u32>(detail::link_opcode::report), {}),
+              detail::rpc::status::ok);
+  }
+
   // Relaxed: the flag carries no data.
   void give_up() { platform::store(&box_->host_side.gave_up, 1U, detail::order::relaxed); }
 
