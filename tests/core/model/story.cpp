@@ -90,6 +90,7 @@ class story {
       if (choice < 4) trade(trims);
       if (choice == 4 || choice == 5) fill();
       if (choice >= 6) drain(random_.below(100));
+      if (moves_memory_ && choice >= 6) jostle();
       if (random_.below(40) == 0) reset();
       if (trims && random_.below(4) == 0) trim_alone();
       if (random_.below(4) == 0) probe(any_size(random_), 1);
@@ -132,7 +133,8 @@ class story {
       step_factor_ = 16;
     }
     // Memory is moved for the longer runs, while other lanes take the holes.
-    if (choice == 1) sizes_ = {page_bytes, pages(2), pages(ceiling_ / 4), pages(ceiling_ / 2)};
+    moves_memory_ = choice == 1;
+    if (moves_memory_) sizes_ = {page_bytes, pages(2), pages(ceiling_ / 4), pages(ceiling_ / 2)};
   }
 
   // As after 2^32 slabs of the class, less a few: its cursors are about to wrap.
@@ -170,6 +172,23 @@ class story {
         owned_block held = swap(place, nullptr);
         held = held ? use(self, random, std::move(held)) : obtain(self, random);
         self.free(swap(place, std::move(held)));
+      }
+    });
+  }
+
+  // One lane wants most of the free pages in a row. The others are never short, and so do not wait
+  // for it: they go on taking the pages that it is moving.
+  void jostle() {
+    const auto used = static_cast<u32>(heap_.map().header()->used_pages);
+    const u32 pages = 2 + ((card_ - std::min(card_, used + lanes())) * (4 + random_.below(4)) / 8);
+    std::atomic<bool> is_over{false};  // it carries no data
+    launch(lanes(), [&](player& self, rng& /*random*/, u32 lane) {
+      if (lane == 0) {
+        self.free(self.malloc(u64{pages} * page_bytes));
+        is_over.store(true, std::memory_order_relaxed);
+      }
+      for (u32 left = 64; left != 0 && !is_over.load(std::memory_order_relaxed); --left) {
+        self.free(self.malloc(page_bytes - padding_));
       }
     });
   }
@@ -349,6 +368,7 @@ class story {
   u32 card_;     // the most pages that the host will map for now
   u32 padding_;  // what a checked heap adds to each request
   // Lanes give up on the host so soon that any request may fail.
+  bool moves_memory_ = false;
   bool gives_up_early_ = false;
   // A round that is closed late across a cursor's wrap can leave its reserved blocks idle.
   bool is_near_wrap_ = false;
