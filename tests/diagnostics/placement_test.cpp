@@ -63,7 +63,7 @@ class placement : public fixture, public testing::WithParamInterface<size_law> {
     EXPECT_EQ(owner.stats().failed_requests, 0U);
   }
 };
-// docs/design.md has the caveat on a power law under a lower limit.
+// docs/design.md has the caveat on a power law, under a lower limit or over more rounds.
 INSTANTIATE_TEST_SUITE_P(sizes, placement,
                          testing::Values(size_law{"power_law", power_law, 8192 * mib},
                                          size_law{"every_doubling_alike", every_doubling_alike,
