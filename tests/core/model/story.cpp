@@ -84,18 +84,7 @@ class story {
     const bool trims = random_.below(2) == 0;
     gives_up_early_ = random_.below(8) == 0;
     if (gives_up_early_) heap_.set_false_alarms(1 + random_.below(4));
-    for (u32 turn = 0; turn < launches_in_a_story; ++turn) {
-      if (ceiling_ != ample_pages && random_.below(8) == 0) set_card(1 + random_.below(ceiling_));
-      const u32 choice = random_.below(8);
-      if (choice < 4) trade(trims);
-      if (choice == 4 || choice == 5) fill();
-      if (choice >= 6) drain(random_.below(100));
-      if (moves_memory_ && choice >= 6) jostle();
-      if (random_.below(40) == 0) reset();
-      if (trims && random_.below(4) == 0) trim_alone();
-      if (random_.below(4) == 0) probe(any_size(random_), 1);
-      if (random_.below(4) == 0 && ceiling_ != ample_pages) probe(any_of(random_, sizes_), 40);
-    }
+    for (u32 turn = 0; turn < launches_in_a_story; ++turn) take_turn(trims);
     drain(100);
     set_card(ceiling_);
     heap_.set_ceiling(ceiling_);
@@ -121,6 +110,19 @@ class story {
   [[nodiscard]] u32 places() const { return static_cast<u32>(shared_blocks_.size()); }
 
   void set_card(u32 pages) { heap_.set_card_pages(card_ = pages); }
+
+  void take_turn(bool trims) {
+    if (ceiling_ != ample_pages && random_.below(8) == 0) set_card(1 + random_.below(ceiling_));
+    const u32 choice = random_.below(8);
+    if (choice < 4) trade(trims);
+    if (choice == 4 || choice == 5) fill();
+    if (choice >= 6) drain(random_.below(100));
+    if (moves_memory_ && choice >= 6) jostle();
+    if (random_.below(40) == 0) reset();
+    if (trims && random_.below(4) == 0) trim_alone();
+    if (random_.below(4) == 0) probe(any_size(random_), 1);
+    if (random_.below(4) == 0 && ceiling_ != ample_pages) probe(any_of(random_, sizes_), 40);
+  }
 
   // Some paths need sizes that would seldom meet by chance.
   void choose_theme() {
