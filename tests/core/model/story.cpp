@@ -369,8 +369,8 @@ class story {
   u32 ceiling_;
   u32 card_;     // the most pages that the host will map for now
   u32 padding_;  // what a checked heap adds to each request
-  // Lanes give up on the host so soon that any request may fail.
   bool moves_memory_ = false;
+  // Lanes give up on the host so soon that any request may fail.
   bool gives_up_early_ = false;
   // A round that is closed late across a cursor's wrap can leave its reserved blocks idle.
   bool is_near_wrap_ = false;
