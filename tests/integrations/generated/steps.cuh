@@ -12,21 +12,19 @@ INLINE void* take_aligned(unsigned alignment, unsigned bytes) {
   return aligned_alloc(alignment, bytes);
 }
 INLINE void* take_again(const block& old, unsigned bytes) { return realloc(old.words, bytes); }
-#elif defined(MOCK_MALLOC_FAMILY)
-// One call each, as above, so that the assembler is given the same shape of code for CUDA's heap.
-// These neither zero nor copy: only whether a kernel crashes means anything.
+#else
 INLINE void* take_aligned(unsigned alignment, unsigned bytes) {
   return __nv_aligned_device_malloc(bytes, alignment);
 }
+#ifdef MOCK_MALLOC_FAMILY
+// One call each, as above, so that the assembler is given the same shape of code for CUDA's heap.
+// These neither zero nor copy: only whether a kernel crashes means anything.
 INLINE void* take_zeroed(unsigned bytes) { return take_aligned(16, bytes); }
 INLINE void* take_again(const block& /*old*/, unsigned bytes) { return take_aligned(16, bytes); }
 #else
 INLINE void* take_zeroed(unsigned bytes) {
   void* const memory = malloc(bytes);
   return memory == nullptr ? nullptr : memset(memory, 0, bytes);
-}
-INLINE void* take_aligned(unsigned alignment, unsigned bytes) {
-  return __nv_aligned_device_malloc(bytes, alignment);
 }
 INLINE void* take_again(const block& old, unsigned bytes) {
   auto* const words = static_cast<unsigned*>(malloc(bytes));
@@ -37,6 +35,7 @@ INLINE void* take_again(const block& old, unsigned bytes) {
   free(old.words);
   return words;
 }
+#endif
 #endif
 
 enum class form : unsigned char { plain, zeroed, aligned, array };
