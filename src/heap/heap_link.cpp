@@ -19,11 +19,12 @@
 namespace lanemalloc::detail {
 namespace {
 
-// What a growth adds at least, so that a kernel asks rarely: half of the heap, but from 32 to
-// 128 MiB, or else an eighth of it.
-u32 step_from(u32 mapped_pages) {
+// What a growth maps at least, so that a kernel asks rarely. It adds half of the heap, but from 32
+// to 128 MiB, or else an eighth of it. Past `most_ahead`, it adds a 32nd or 16 MiB.
+u32 step_up_from(u32 mapped, u32 most_ahead) {
   constexpr u32 least = 32 * mebibyte / page_bytes;
-  return std::max(std::clamp(mapped_pages / 2, least, 4 * least), mapped_pages / 8);
+  const u32 usual = std::max(std::clamp(mapped / 2, least, 4 * least), mapped / 8);
+  return std::clamp(most_ahead, mapped + std::max(least / 2, mapped / 32), mapped + usual);
 }
 
 }  // namespace
@@ -46,6 +47,7 @@ heap_link::heap_link(driver& device, heap_memory& memory, heap_limit limit,
   // The zeros are copied too: a driver's memset is a kernel, which would wait for a free SM.
   const auto header = std::make_unique<control>();
   std::memcpy(header->source_state, &state, sizeof state);
+  header->peak_live_pages = memory.pages();
   header->quarantine = reinterpret_cast<quarantine_rings*>(memory.quarantine_region());
   device.copy_to_device(memory.base() - sizeof(control), header.get(), sizeof(control));
   if (memory.quarantine_region() != 0) {
@@ -100,12 +102,12 @@ void heap_link::grow(growth_request request) {
   const u32 mapped = memory_->pages();
   const u32 ceiling = memory_->pages_within(condition().limit_bytes);
   if (request.least_pages <= mapped || request.least_pages > ceiling) return;
-  if (request.is_hint && (request.least_pages != mapped + 1 || memory_->is_moving())) return;
-  const u32 ahead = mapped + step_from(mapped);
+  if (request.is_hint() && (request.least_pages != mapped + 1 || memory_->is_moving())) return;
+  const u32 ahead = step_up_from(mapped, request.advice.most_ahead);
   const u32 wanted =
       std::min(std::max({request.least_pages, request.wanted_pages, ahead}), ceiling);
 
-  if (request.is_for_long_runs) memory_->fit_pieces_to(request.least_pages - mapped);
+  if (request.advice.is_for_long_runs) memory_->fit_pieces_to(request.least_pages - mapped);
   const trace_range traced("lanemalloc: grow");
   const map_status status = memory_->grow(request.least_pages, wanted, limit_.leaves_headroom);
   if (status.ok()) {

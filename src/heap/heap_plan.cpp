@@ -87,14 +87,14 @@ heap_plan plan_heap(const settings& chosen, driver& device) {
            format_size(std::max(smallest, reserve)) + "; raise `ulimit -v`");
   }
 
-  // With 2,048 pieces, a full heap that is a fifth free has enough whole ones to map elsewhere.
+  // With 4,096 pieces, a full heap that is a fifth free has enough whole ones to map elsewhere.
   const auto piece_of = [&](std::uint64_t count) {
     const std::uint64_t share =
         device.maps_on_demand() ? std::min(limit, memory.free) / count : largest_piece;
     return round_up(std::clamp<std::uint64_t>(share, 1, largest_piece), granule);
   };
   plan.piece_bytes = std::max(piece_of(32), round_up(start_bytes, granule));
-  plan.small_piece_bytes = piece_of(2048);
+  plan.small_piece_bytes = piece_of(4096);
   const std::uint64_t least_piece = round_up(limit / device.most_pieces(), granule);
   plan.piece_bytes = std::max(plan.piece_bytes, least_piece);
   plan.small_piece_bytes = std::max(plan.small_piece_bytes, least_piece);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <ostream>
 #include <random>
+#include <utility>
 
 #include "diagnostics/fixture.hpp"
 
@@ -23,10 +24,13 @@ double rarely_large(double at) {
   return at < rare ? largest_bytes / 4 * std::exp2(2 * at / rare) : 16 * std::exp2(8 * at);
 }
 
-class placement : public fixture, public testing::WithParamInterface<size_law> {
+class churning : public fixture {
  protected:
-  // Replaces an eighth of the blocks at a time, with up to `most_bytes` live. Returns the peak.
-  static std::size_t churn(const heap& owner, std::size_t most_bytes, int rounds) {
+  // Replaces an eighth of the blocks at a time, with up to `most_bytes` live from the last of
+  // `filling_rounds` on. `size_at` takes a number from [0, 1), and the round. Returns the peak.
+  template <class Law>
+  static std::size_t churn(const heap& owner, std::size_t most_bytes, int rounds, Law size_at,
+                           int filling_rounds = 1) {
     std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the run is to repeat
     orders held;
     std::size_t live = 0;
@@ -40,11 +44,12 @@ class placement : public fixture, public testing::WithParamInterface<size_law> {
         return true;
       });
       if (!freed.empty()) run(owner, freed, verb::free);
+      const std::size_t target = most_bytes / filling_rounds * std::min(round + 1, filling_rounds);
       orders wanted;
       for (;;) {
-        const auto bytes = static_cast<std::size_t>(
-            GetParam().size_at(std::generate_canonical<double, 50>(random)));
-        if (live + bytes > most_bytes) break;
+        const auto bytes =
+            static_cast<std::size_t>(size_at(std::generate_canonical<double, 50>(random), round));
+        if (live + bytes > target) break;
         live += bytes;
         wanted.push_back({.what = verb::malloc, .bytes = bytes});
       }
@@ -55,42 +60,65 @@ class placement : public fixture, public testing::WithParamInterface<size_law> {
     EXPECT_THAT(owner.verify(), IsEmpty());
     return peak;
   }
-
-  static void expect_no_null() {
-    const std::size_t limit = GetParam().limit;
-    const heap owner(plain().limit(limit));
-    churn(owner, limit / 100 * 79, 64);
-    EXPECT_EQ(owner.stats().failed_requests, 0U);
-  }
 };
-// docs/design.md has the caveat on a power law, under a lower limit or over more rounds.
-INSTANTIATE_TEST_SUITE_P(sizes, placement,
-                         testing::Values(size_law{"power_law", power_law, 8192 * mib},
-                                         size_law{"every_doubling_alike", every_doubling_alike,
-                                                  2048 * mib},
-                                         size_law{"rarely_large", rarely_large, 2048 * mib}));
 
-TEST_P(placement, gives_no_null_below_four_fifths_of_the_limit) { expect_no_null(); }
+class placement : public churning, public testing::WithParamInterface<size_law> {
+ protected:
+  static double size_at(double at, int /*round*/) { return GetParam().size_at(at); }
+};
 
 template <int Doublings>
 double up_from_16_bytes(double at) {
   return 16 * std::exp2(Doublings * at);
 }
 
-// With no long run, only its frees tell a heap that it is churning.
-class short_churn : public placement {};
-INSTANTIATE_TEST_SUITE_P(sizes, short_churn,
-                         testing::Values(size_law{"up_to_64_kib", up_from_16_bytes<12>, 512 * mib},
-                                         size_law{"up_to_1_mib", up_from_16_bytes<16>,
-                                                  1024 * mib}));
+// docs/design.md has the caveat on a power law under a lower limit. With no long run, as in the
+// last two, only its frees tell a heap that it is churning.
+INSTANTIATE_TEST_SUITE_P(
+    sizes, placement,
+    testing::Values(size_law{"power_law", power_law, 8192 * mib},
+                    size_law{"every_doubling_alike", every_doubling_alike, 2048 * mib},
+                    size_law{"rarely_large", rarely_large, 2048 * mib},
+                    size_law{"up_to_64_kib", up_from_16_bytes<12>, 512 * mib},
+                    size_law{"up_to_1_mib", up_from_16_bytes<16>, 1024 * mib}));
 
-TEST_P(short_churn, gives_no_null_below_four_fifths_of_the_limit) { expect_no_null(); }
+TEST_P(placement, gives_no_null_below_four_fifths_of_the_limit) {
+  const heap owner(plain().limit(GetParam().limit));
+  churn(owner, GetParam().limit / 100 * 79, 64, size_at);
+  EXPECT_EQ(owner.stats().failed_requests, 0U);
+}
 
 TEST_P(placement, keeps_little_more_than_the_peak_mapped_once_it_is_trimmed) {
-  const heap owner(plain().limit(6144 * mib));
-  const std::size_t peak = churn(owner, 1024 * mib, 64);
-  owner.trim();
-  EXPECT_LE(owner.stats().mapped_bytes, (peak * 3 / 2) + (128 * mib));
+  // One growth more or less counts most in a small heap, and in one that churns while it fills.
+  for (const auto& [most_bytes, filling_rounds] :
+       {std::pair(164 * mib, 1), {328 * mib, 12}, {1024 * mib, 1}}) {
+    const heap owner(plain().limit(6144 * mib));
+    const std::size_t peak = churn(owner, most_bytes, 64, size_at, filling_rounds);
+    owner.trim();
+    EXPECT_LE(owner.stats().mapped_bytes, (peak * 3 / 2) + (128 * mib));
+  }
+}
+
+TEST_F(churning, maps_no_more_for_having_refused_a_huge_block) {
+  printed_by(plain().limit(6144 * mib), [](const heap& owner) {
+    EXPECT_EQ(take_one(owner, 8192 * mib), nullptr);
+    const std::size_t peak =
+        churn(owner, 164 * mib, 32, [](double at, int) { return up_from_16_bytes<12>(at); });
+    owner.trim();
+    EXPECT_LE(owner.stats().mapped_bytes, (peak * 3 / 2) + (128 * mib));
+  });
+}
+
+// Slabs that were all refilled alike would each keep some live block, and so every mapping.
+TEST_F(churning, lets_long_runs_slowly_take_the_place_of_slabs) {
+  constexpr std::size_t limit = 2048 * mib;
+  constexpr int rounds = 240;
+  const heap owner(plain().limit(limit));
+  churn(owner, limit / 100 * 75, rounds, [](double at, int round) {
+    const double rare = (1 + (5.0 * round / rounds)) / 2048;
+    return at < rare ? 8.0 * mib : 8192 * std::exp2(at);
+  });
+  EXPECT_EQ(owner.stats().failed_requests, 0U);
 }
 
 using remapping = fixture;

@@ -84,8 +84,9 @@ class scripted_device {
 
   // Returns what is mapped afterwards.
   std::size_t grow(std::size_t least, std::size_t wanted = 0) {
-    const detail::growth_request request{static_cast<detail::u32>(detail::pages_for(least)),
-                                         static_cast<detail::u32>(detail::pages_for(wanted))};
+    const detail::growth_request request{
+        static_cast<detail::u32>(detail::pages_for(least)),
+        static_cast<detail::u32>(detail::pages_for(std::max(least, wanted)))};
     EXPECT_EQ(call(static_cast<detail::u32>(detail::link_opcode::grow), request),
               detail::rpc::status::ok);
     return mapped();

@@ -94,8 +94,18 @@ class allocator {
   LANEMALLOC_INLINE static progress try_shared(heap_handle heap, u64 bytes) {
     const auto all = wave<Platform>::of_all();
     if (!are_common(all, heap, bytes)) return untried(all, bytes);
-    auto held = reserve_shared(heap, all, bytes);
-    return complete<false>(held, bytes, false);
+    // A partly used slab has too few blocks for its round, so many waves have only to draw again.
+    LANEMALLOC_NO_UNROLL
+    for (;;) {
+      auto held = reserve_shared(heap, all, bytes);
+      const progress got = complete<false>(held, bytes, false);
+      if (got.is_done() || all.any(any_of(got.result != 0, got.status != progress::untried))) {
+        return got;
+      }
+      // The same values, so that neither takes registers meanwhile.
+      bytes = got.bytes;
+      heap = heap_handle(held.map.page(0));
+    }
   }
 
   LANEMALLOC_INLINE static progress complete_together(heap_handle heap, const progress& got) {

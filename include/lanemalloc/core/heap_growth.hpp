@@ -9,6 +9,7 @@
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/pages/backing.hpp>
 #include <lanemalloc/core/pages/metadata_clearing.hpp>
+#include <lanemalloc/core/pages/page_budget.hpp>
 #include <lanemalloc/core/pages/page_pool.hpp>
 #include <lanemalloc/core/pages/remapping.hpp>
 #include <lanemalloc/platform/backoff.hpp>
@@ -32,17 +33,28 @@ class heap_growth {
     if (lanes.leads()) add_waiting(bytes);
     growth_state seen = lock_or_await(lanes);
     const bool holds_lock = !seen.is_locked();
-    force_to_stack(seen, holds_lock);
+    u32 old_top = 0;
+    u32 old_backed = 0;
+    u32 demand = 0;
+    force_to_stack(seen, holds_lock, old_top, old_backed, demand);
     if (holds_lock) {
-      growth_result outcome = pass(lanes, run, insist);
+      old_top = backing<Platform>(map_).top();
+      old_backed = pages().counts().backed();
+      demand = lanes.from_leader(lanes.leads() ? gather_demand() : 0);
+      growth_result outcome = pass(lanes, run, demand, insist);
       force_to_stack(outcome);
       outcome.refused_pages = remap(lanes, run, outcome.refused_pages);
       seen = seen.after(outcome);
     }
+    const bool has_grown = lanes.any(holds_lock && pages().counts().backed() > old_backed);
     lanes.sync();
     if (lanes.leads()) {
       add_waiting(0 - bytes);
       if (holds_lock) unlock(seen);
+    }
+    // After the unlock, so that only this wave waits for it.
+    if (has_grown) {
+      page_budget<Platform>::review(map_, lanes, old_top, old_backed, max_of(demand, run));
     }
     return {seen.last().refused_pages, seen.last().reclaimed, holds_lock ? run : 0};
   }
@@ -145,11 +157,10 @@ class heap_growth {
   }
 
   [[nodiscard]] LANEMALLOC_INLINE growth_result pass(const wave<Platform>& lanes, const u32& run,
-                                                     const bool& insist) const {
-    const u32 demand = lanes.from_leader(lanes.leads() ? gather_demand() : 0);
+                                                     const u32& demand, const bool& insist) const {
     growth_result outcome;
     bool has_reclaimed = false;
-    force_to_stack(demand, outcome, has_reclaimed);
+    force_to_stack(outcome, has_reclaimed);
     // Reclaim before growing if idle slabs may be all that splits the free pages. Otherwise reclaim
     // only after growth is refused.
     LANEMALLOC_NO_UNROLL
@@ -229,8 +240,8 @@ class heap_growth {
   }
   [[nodiscard]] LANEMALLOC_OUTLINE static growth_reply request(heap_map map, u32 least,
                                                                u32 wanted) {
-    const heap_growth heap(map);
-    return heap.source().request(least, wanted, heap.pages().counts().has_wanted_long_run());
+    return heap_growth(map).source().request(least, wanted,
+                                             page_pool<Platform, Source>::advise(map));
   }
 
   heap_map map_;

@@ -3,6 +3,7 @@
 
 #include <lanemalloc/base/bits.hpp>
 #include <lanemalloc/base/config.hpp>
+#include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/layout/report.hpp>
 #include <lanemalloc/link/protocol.hpp>
@@ -21,12 +22,12 @@ class host_source {
   LANEMALLOC_INLINE explicit host_source(void* state) : link_(static_cast<link_state*>(state)) {}
 
   [[nodiscard]] LANEMALLOC_INLINE growth_reply request(u32 least_pages, u32 wanted_pages,
-                                                       bool is_for_long_runs) const {
+                                                       growth_advice advice) const {
     // Until a release is answered, `mapped_pages` may include pages that are about to be unmapped.
     if (!await_release()) return {0, ceiling_pages(), true};
     const bool is_answered =
         !is_worth_asking(least_pages) ||
-        call(link_opcode::grow, growth_request{least_pages, wanted_pages, is_for_long_runs});
+        call(link_opcode::grow, growth_request{least_pages, wanted_pages, advice});
     const u32 mapped = mapped_pages();
     const u32 ceiling = ceiling_pages();
     return {mapped, ceiling, !is_answered || mapped >= ceiling};
@@ -50,12 +51,11 @@ class host_source {
     return Platform::load(&host_side().granule_pages, order::relaxed, scope::system);
   }
 
-  LANEMALLOC_INLINE void anticipate(u32 pages, bool is_for_long_runs) const {
+  LANEMALLOC_INLINE void anticipate(u32 pages, growth_advice advice) const {
     if (!is_worth_asking(pages)) return;
     // With every port busy the host has been asked already.
     (void)port().post(wave<solo<Platform>>::active(), static_cast<u32>(link_opcode::grow),
-                      growth_request{pages, pages, is_for_long_runs, true},
-                      backoff<Platform>(0, 0));
+                      growth_request{pages, 0, advice}, backoff<Platform>(0, 0));
   }
 
   [[nodiscard]] LANEMALLOC_INLINE bool has_mapped(u32 pages) const {
@@ -137,6 +137,7 @@ class host_source {
   // False if the host is stuck.
   template <class Message>
   [[nodiscard]] LANEMALLOC_INLINE bool call(link_opcode opcode, Message message) const {
+    force_to_stack(message);
     return port().call(wave<solo<Platform>>::active(), static_cast<u32>(opcode), message,
                        host_wait(host_side())) != rpc::status::timed_out;
   }

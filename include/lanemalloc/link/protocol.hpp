@@ -87,9 +87,11 @@ enum class link_opcode : u32 {  // NOLINT(performance-enum-size): as wide as a p
 struct growth_request {
   u32 least_pages;   // if this many cannot be had, map nothing
   u32 wanted_pages;  // what would serve everyone who is waiting; may be above the ceiling
-  bool is_for_long_runs = false;  // whose pages may later have to be mapped elsewhere
-  // A hint asks for the page after the mapped ones. The host ignores it if a release came since.
-  bool is_hint = false;
+  growth_advice advice{max_pages, false};
+
+  // A hint asks for the page after the mapped ones, and nobody waits for it. The host ignores it if
+  // a release came since.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_hint() const { return wanted_pages == 0; }
 };
 
 }  // namespace lanemalloc::detail

@@ -125,7 +125,7 @@ struct host_platform {
 
   // A clock that all lanes share.
   static u64 nanoseconds() { return steady_nanoseconds(); }
-  // Differs between one kernel's launch and the next.
+  // Differs between one kernel's launch and the next. Zero where that cannot be told.
   static u32 launch() { return 0; }
   // Where the code that has this call inlined is: see platform/caller.hpp.
   __attribute__((noinline)) static u64 caller() {

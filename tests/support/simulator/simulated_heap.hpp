@@ -112,7 +112,8 @@ class simulated_heap {
   void grow(detail::growth_request asked) {
     const u32 most = pages_within(std::min(card_pages_, limit_pages()));
     if (asked.least_pages <= mapped_pages() || asked.least_pages > most) return;
-    const u32 generous = std::min(asked.wanted_pages + (random_word() % 32), most);
+    const u32 wanted = std::max(asked.least_pages, asked.wanted_pages);
+    const u32 generous = std::min(wanted + (random_word() % 32), most);
     map_pages({0, random_word() % 4 == 0 ? asked.least_pages : generous});
     publish();
   }

@@ -5,9 +5,8 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
-#include <lanemalloc/core/layout/page_state.hpp>
 #include <lanemalloc/core/layout/report.hpp>
-#include <lanemalloc/core/pages/page_set.hpp>
+#include <lanemalloc/core/pages/live_estimate.hpp>
 #include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -39,7 +38,7 @@ class failure_log {
     }
     lanes.sync();
     if (lanes.any(publishes && !is_published())) {
-      const u64 live = estimate_live_bytes(map_, lanes);
+      const u64 live = estimate_live_bytes(lanes);
       if (publishes) Platform::store(&tally().live_bytes, live, order::relaxed);
     }
     if (lanes.leads()) see_published(map_, publishes);
@@ -86,30 +85,11 @@ class failure_log {
     Platform::exchange(&tally().unpublished, 0U, order::acq_rel);
   }
 
-  // The pages in use, less the free blocks of their slabs.
-  [[nodiscard]] LANEMALLOC_OUTLINE static u64 estimate_live_bytes(heap_map map,
-                                                                  wave<Platform> lanes) {
+  [[nodiscard]] LANEMALLOC_INLINE u64 estimate_live_bytes(const wave<Platform>& lanes) const {
     // Pairs with the release in backing::raise_top().
-    const u32 top = lanes.from_leader(Platform::load(&map.header()->top, order::acquire));
+    const u32 top = lanes.from_leader(Platform::load(&map_.header()->top, order::acquire));
     lanes.sync();
-    const u32 stride = (top + most_samples - 1) / most_samples;
-    u32 units = 0;  // of `min_alignment`; a lane's own sum may be below zero
-    LANEMALLOC_NO_UNROLL
-    for (u32 first = lanes.rank() * stride; first < top; first += lanes.size() * stride) {
-      // Jittered, because slabs lie at regular distances that a regular sample could alias with.
-      const u32 page = min_of(first + rng(first).below(stride), top - 1);
-      const page_state state(read(&map.record(page)->state));
-      if (!is_idle_page<Platform>(map, page)) units += max_blocks_per_slab;
-      if (state.kind() == page_kind::slab) {
-        // A cached slab is full by its count, but its first blocks are not live.
-        const bool is_unused =
-            state.is_full() && Platform::load(map.bitmap_word(page, 0), order::relaxed) == 0;
-        units += ((is_unused ? 0 : state.taken()) * (state.block_bytes() / min_alignment)) -
-                 (state.block_class().slab_pages() * max_blocks_per_slab);
-      }
-    }
-    const auto all = static_cast<i32>(lanes.fold(units, [](u32 a, u32 b) { return a + b; }));
-    return u64{static_cast<u32>(max_of(all, 0))} * stride * min_alignment;
+    return live_estimate<Platform>::bytes(map_, lanes, top, (top / most_samples) + 1, false);
   }
 
   heap_map map_;

@@ -91,7 +91,15 @@ struct control {
   u32 long_pages;        // in long runs
   u32 long_requests;     // how many have been asked for, until that is many
   u32 peak_pages;        // the most that have been in use at once
+  u32 hint_mark;         // see core/pages/page_counts.hpp
   u32 admitted_cursors;  // see core/slabs/local_quota.hpp
+
+  // See core/pages/page_budget.hpp.
+  u32 budget_complement;
+  u32 peak_live_pages;  // the host starts it at the pages that it has mapped
+  u32 trend;
+  u32 trend_launch;
+  u32 peak_before_launch;
 
   // See core/pages/page_pool.hpp and core/pages/page_counts.hpp.
   stripe_gap before_used;

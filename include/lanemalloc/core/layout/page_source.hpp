@@ -1,9 +1,9 @@
 // The interface to whatever maps a heap's memory. Each member is called by one lane on its own:
 //
 //   explicit Source(void* state);                 `state` is the control block's source_state
-//   growth_reply request(u32 least, u32 wanted, bool is_for_long_runs);
+//   growth_reply request(u32 least, u32 wanted, growth_advice);
 //                                                 asks for that many pages in all, and waits
-//   void anticipate(u32 pages, bool is_for_long_runs);   the same as a hint, with no waiting
+//   void anticipate(u32 pages, growth_advice);    the same as a hint, with no waiting
 //   bool has_mapped(u32 pages) const;             whether a request would get them at once
 //   void release(extent pages);                   gives back pages that nothing will touch
 //   map_reply map(extent pages);                  asks for those pages, and for none below them
@@ -22,6 +22,12 @@
 #include <lanemalloc/base/config.hpp>
 
 namespace lanemalloc::detail {
+
+// One word, to spare registers.
+struct growth_advice {
+  u32 most_ahead : 31;       // beyond this many pages in all, grow in small steps
+  u32 is_for_long_runs : 1;  // whose pages may later have to be mapped elsewhere
+};
 
 struct growth_reply {
   u32 mapped_pages;   // all pages below this can be used, and so can their groups

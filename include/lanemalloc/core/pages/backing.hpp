@@ -7,6 +7,7 @@
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/pages/metadata_clearing.hpp>
+#include <lanemalloc/core/pages/page_counts.hpp>
 #include <lanemalloc/core/pages/page_set.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -106,6 +107,7 @@ class backing {
 
   LANEMALLOC_INLINE void set_frontier(u32 page) const {
     Platform::store(&map_.header()->frontier, page, order::relaxed);
+    page_counts<Platform>(map_).set_hint_mark();
   }
   LANEMALLOC_INLINE void add_backed(u32 count) const {
     Platform::fetch_add(&map_.header()->backed_pages, count, order::relaxed);

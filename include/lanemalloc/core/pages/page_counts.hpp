@@ -13,6 +13,15 @@ LANEMALLOC_INLINE constexpr bool is_long_run(u32 pages) { return pages > longest
 // From here on a heap is nearly full.
 LANEMALLOC_INLINE constexpr u32 low_water(u32 backed) { return backed - (backed / 16); }
 
+// What every opener reads of the counters that seldom change. All but the ceiling may be stale.
+struct opener_hints {
+  u32 peak;
+  u32 hint_mark;
+  u32 ceiling;
+  u32 in_long_runs;
+  bool has_long_churn;
+};
+
 template <class Platform>
 class page_counts {
  public:
@@ -24,6 +33,25 @@ class page_counts {
   [[nodiscard]] LANEMALLOC_INLINE u32 backed() const { return read(header().backed_pages); }
   [[nodiscard]] LANEMALLOC_INLINE u32 ceiling() const { return read(header().ceiling_pages); }
   [[nodiscard]] LANEMALLOC_INLINE u32 peak() const { return read(header().peak_pages); }
+
+  // These words share a cache line, which would be the bottleneck if each load went to it.
+  [[nodiscard]] LANEMALLOC_INLINE opener_hints hints() const {
+    return {Platform::peek(&header().peak_pages), hint_mark(), ceiling(),
+            Platform::peek(&header().long_pages),
+            Platform::peek(&header().long_requests) >= many_long_requests};
+  }
+
+  // The lane that takes the count of used pages past this mark asks for growth ahead of need. That
+  // is slow, so it is done once for each size of the heap.
+  [[nodiscard]] LANEMALLOC_INLINE u32 hint_mark() const {
+    return Platform::peek(&header().hint_mark);
+  }
+  LANEMALLOC_INLINE void set_hint_mark() const {
+    Platform::store(&header().hint_mark, low_water(backed()), order::relaxed);
+  }
+  [[nodiscard]] LANEMALLOC_INLINE bool take_hint_mark(u32 seen) const {
+    return Platform::compare_exchange(&header().hint_mark, seen, ~0U, order::relaxed) == seen;
+  }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 free() const {
     const u32 all = backed();
@@ -53,7 +81,7 @@ class page_counts {
   }
   // Whether long runs come and go, and are not just a program's few tables.
   [[nodiscard]] LANEMALLOC_INLINE bool has_long_churn() const {
-    return read(header().long_requests) >= 16;
+    return read(header().long_requests) >= many_long_requests;
   }
 
   // Returns the old count.
@@ -94,6 +122,8 @@ class page_counts {
   }
 
  private:
+  static constexpr u32 many_long_requests = 16;
+
   [[nodiscard]] LANEMALLOC_INLINE control& header() const { return *map_.header(); }
   template <class T>
   LANEMALLOC_INLINE static T read(const T& word) {

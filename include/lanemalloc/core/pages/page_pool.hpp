@@ -6,7 +6,9 @@
 #include <lanemalloc/base/division.hpp>
 #include <lanemalloc/base/register_use.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
+#include <lanemalloc/core/layout/page_source.hpp>
 #include <lanemalloc/core/pages/free_runs.hpp>
+#include <lanemalloc/core/pages/page_budget.hpp>
 #include <lanemalloc/core/pages/page_counts.hpp>
 #include <lanemalloc/core/pages/page_set.hpp>
 #include <lanemalloc/core/pages/placement.hpp>
@@ -59,26 +61,24 @@ class page_pool {
     return take(count, {is_long_run(count) ? 0 : counts().add_used(count), top()}, was_refused);
   }
 
-  // Counts a slab's pages as used, and tries the likely places if `is_welcome(used, low, ceiling)`.
+  // Counts a slab's pages as used, and tries the likely places if `is_welcome(used, low, hints)`.
   // The caller must then call review(), and take() or uncount() unless it got the pages.
   //
   // Whole grids wait for this, so it is one short loop: code that seldom runs is fetched slowly.
   template <class Welcome>
   [[nodiscard]] LANEMALLOC_INLINE page_guess try_guess(u32 count, Welcome is_welcome) const {
-    const u32 peak = counts().peak();
-    const u32 backed = counts().backed();
-    const u32 ceiling = counts().ceiling();
-    const u32 high = counts().in_long_runs();
+    const opener_hints hints = counts().hints();
+    const u32 high = hints.in_long_runs;
     const u32 used = counts().add_used(count);
     // The acquire comes last, so that all of these accesses are in flight together.
     const u32 end = top();
     u32 first = used - min_of(used, high);
-    if (used + count > end || passes_low_water(used, count, backed) ||
-        counts().is_cramped(used, high, ceiling) || !is_welcome(used, first, ceiling)) {
+    if (used + count > end || passes(hints.hint_mark, used, count) ||
+        counts().is_cramped(used, high, hints.ceiling) || !is_welcome(used, first, hints)) {
       return {used, end};
     }
 
-    const bool is_peak = opaque(u32{used + count > peak}) != 0;
+    const bool is_peak = opaque(u32{used + count > hints.peak}) != 0;
     const bool may_roam = opaque(u32{high == 0}) != 0;
     u32 tries_left = opaque(most_retries);
     LANEMALLOC_NO_UNROLL
@@ -143,6 +143,11 @@ class page_pool {
     return placement<Platform>::has_room(map_, count, top(), was_refused);
   }
 
+  [[nodiscard]] LANEMALLOC_INLINE static growth_advice advise(heap_map map) {
+    return {page_budget<Platform>(map).most_ahead(),
+            page_counts<Platform>(map).has_wanted_long_run()};
+  }
+
  private:
   static constexpr u32 most_retries = 5;
 
@@ -156,22 +161,22 @@ class page_pool {
     return used + (count * rng(Platform::entropy()).below(small_quotient(room, opaque(count))));
   }
 
-  LANEMALLOC_INLINE static bool passes_low_water(u32 used, u32 count, u32 backed) {
-    return low_water(backed) - used < count;
+  LANEMALLOC_INLINE static bool passes(u32 mark, u32 used, u32 count) {
+    return mark - used < count;
   }
 
   LANEMALLOC_INLINE void note_use(u32 used, u32 count) const {
-    const u32 backed = counts().backed();
+    const u32 mark = counts().hint_mark();
     const u32 peak = counts().peak();
     const u32 now = min_of(used + count, Platform::load(&map_.header()->top, order::relaxed));
     if (now > peak) counts().raise_peak(now);
-    if (passes_low_water(used, count, backed)) anticipate(map_);
+    if (passes(mark, used, count)) anticipate(map_, mark);
   }
 
-  LANEMALLOC_OUTLINE static void anticipate(heap_map map) {
+  LANEMALLOC_OUTLINE static void anticipate(heap_map map, u32 mark) {
+    if (!page_counts<Platform>(map).take_hint_mark(mark)) return;
     const u32 next = Platform::load(&map.header()->frontier, order::relaxed) + 1;
-    const bool is_for_long_runs = page_counts<Platform>(map).has_wanted_long_run();
-    Source(map.header()->source_state).anticipate(next, is_for_long_runs);
+    Source(map.header()->source_state).anticipate(next, advise(map));
   }
 
   heap_map map_;

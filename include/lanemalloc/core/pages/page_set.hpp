@@ -90,9 +90,10 @@ class page_set {
     Platform::fetch_and(word(leaf, group), ~pages, order::relaxed);
   }
 
-  // A random member, so that contending lanes pick different ones. `no_page` if the set is empty,
-  // and `try_again` after clearing a stale mark.
-  [[nodiscard]] LANEMALLOC_INLINE u32 pick() const {
+  // A random member, so that contending lanes pick different ones. At each level it is among the
+  // lowest `spread` bits. `no_page` if the set is empty, and `try_again` after clearing a stale
+  // mark.
+  [[nodiscard]] LANEMALLOC_INLINE u32 pick(u32 spread) const {
     rng random(Platform::entropy());
     u32 index = 0;
     LANEMALLOC_NO_UNROLL
@@ -103,7 +104,7 @@ class page_set {
         unmark(level, index);
         return try_again;
       }
-      index = (index * 64) + select_bit(bits, random.below(count_bits(bits)));
+      index = (index * 64) + select_bit(bits, random.below(min_of(count_bits(bits), spread)));
       if (level == leaf) return index;
     }
   }

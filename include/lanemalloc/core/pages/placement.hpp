@@ -7,6 +7,7 @@
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/pages/free_runs.hpp>
+#include <lanemalloc/core/pages/page_budget.hpp>
 #include <lanemalloc/core/pages/page_counts.hpp>
 
 namespace lanemalloc::detail {
@@ -14,7 +15,8 @@ namespace lanemalloc::detail {
 // A search starts at random among the used pages, so that lanes avoid each other. But one slab in
 // the middle of a hole makes it useless to a long run. So while there are long runs, everything
 // takes the first place that fits, and a long run leaves a margin at the lowest hole, in which the
-// next slabs gather. In a cramped heap a slab or short run takes the tightest place.
+// next slabs gather. A heap that is over its budget takes the first place too. In a cramped heap a
+// slab or short run takes the tightest.
 //
 // All members are called by one lane on its own.
 template <class Platform>
@@ -72,7 +74,7 @@ class placement {
   LANEMALLOC_INLINE void start_near(u32 used, bool guesses) {
     const u32 low = counts().low(used);
     if (guesses && low + count_ <= top_) first_ = low;
-    if (low != used) return;
+    if (low != used || used > page_budget<Platform>(map_).pages()) return;
     // A fifth of this range is free, and staying within it keeps the heap compact. Starts are a
     // multiple of `count_` from the guess, so that runs of one length leave no gaps between them.
     const u32 starts = min_of(low + (low / 4), top_) / count_;

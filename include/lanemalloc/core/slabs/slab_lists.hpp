@@ -7,6 +7,7 @@
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_state.hpp>
+#include <lanemalloc/core/pages/page_budget.hpp>
 #include <lanemalloc/core/pages/page_counts.hpp>
 #include <lanemalloc/core/pages/page_set.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
@@ -29,8 +30,10 @@ struct reserved_blocks {
 // lane removes an entry only just before it reserves the slab's free blocks, or finds them gone.
 //
 // A partly used slab is slow to allocate from, and is often about to be empty. So one is taken only
-// to save much memory: once half-free slabs add up to a share of the heap (the "slack"). Runs
-// cannot use the room in slabs, so less is tolerated among long ones, and least in a cramped heap.
+// to save much memory: once half-free slabs add up to a share of the heap (the "slack"). Less is
+// tolerated over the budget, and among long runs, which cannot use the room in slabs. Least is in a
+// cramped heap. If long runs churn in one that is three quarters full, the lowest slabs are filled
+// first: the highest then drain, and leave whole mappings free.
 //
 // All members are called by one lane on its own.
 template <class Platform>
@@ -40,24 +43,28 @@ class slab_lists {
 
   // For page_pool::try_guess(). It says no wherever take_if_worthwhile() would look.
   [[nodiscard]] LANEMALLOC_INLINE auto welcomes_new_slab() const {
-    return [has_long_churn = counts().has_long_churn(), slack = read_slack()](u32 used, u32 low,
-                                                                              u32 ceiling) {
-      return !all_of(has_long_churn, low != used) && !is_much(slack, low, ceiling);
+    return [budget = budget(), slack = read_slack()](u32 used, u32 low, const opener_hints& hints) {
+      return !all_of(hints.has_long_churn, low != used) && used <= budget &&
+             !is_much(slack, low, hints.ceiling);
     };
   }
 
   // These two reserve the free blocks of a listed slab. The count is zero if they take none.
   [[nodiscard]] LANEMALLOC_INLINE reserved_blocks take_if_worthwhile(const size_class& of,
                                                                      const u32& used) const {
-    const u32 high = counts().in_long_runs();
-    u32 share = 0;
-    if (is_much(read_slack(), used - min_of(used, high), counts().ceiling())) share = 2;
-    if (high != 0 && counts().has_long_churn()) share = 4;
-    if (counts().is_cramped_at(used)) share = 16;
+    const opener_hints hints = counts().hints();
+    const u32 slack = read_slack();
+    const u32 high = hints.in_long_runs;
+    const bool has_long_churn = all_of(high != 0, hints.has_long_churn);
+    u32 share = any_of(has_long_churn, used > budget()) ? 4 : 0;
+    if (share == 0 && is_much(slack, used - min_of(used, high), hints.ceiling)) share = 2;
+    if (counts().is_cramped(used, high, hints.ceiling)) share = 16;
+    if (has_long_churn && used > hints.ceiling / 4 * 3) share = lowest_first;
     force_to_stack(share);
     reserved_blocks found;
     LANEMALLOC_NO_UNROLL
-    for (u32 list = half_free; share != 0 && found.count == 0; list = open) {
+    for (u32 list = share == lowest_first ? open : half_free; share != 0 && found.count == 0;
+         list = open) {
       found = take_listed(of, list, share);
       if (list == open || share == 2) break;
     }
@@ -98,10 +105,14 @@ class slab_lists {
   static constexpr u32 open = open_slabs;
   static constexpr u32 half_free = half_free_slabs;
   static constexpr u32 optional_tries = 8;
+  // The share with which the lowest slabs are taken. Few may be passed over, or they would be met
+  // again on every try.
+  static constexpr u32 lowest_first = 64;
 
   [[nodiscard]] LANEMALLOC_INLINE page_counts<Platform> counts() const {
     return page_counts<Platform>(map_);
   }
+  [[nodiscard]] LANEMALLOC_INLINE u32 budget() const { return page_budget<Platform>(map_).pages(); }
   [[nodiscard]] LANEMALLOC_INLINE u64* state(u32 page) const { return &map_.record(page)->state; }
   [[nodiscard]] LANEMALLOC_INLINE page_set<Platform> listed(size_class of, u32 list) const {
     return {map_, slab_set(of, list)};
@@ -131,7 +142,8 @@ class slab_lists {
     force_to_stack(*this, list, share, tries);
     LANEMALLOC_NO_UNROLL
     for (; share == 0 || tries < optional_tries; ++tries) {
-      const u32 slab = listed(of, list).pick();
+      // Lanes that go for the lowest slab collide, so each try is spread wider.
+      const u32 slab = listed(of, list).pick(share == lowest_first ? 1U << (2 * tries) : 64);
       if (slab == no_page) break;
       force_to_stack(slab);
       if (slab == try_again || (list == open && share != 0 && !has_share_free(slab, of, share)))

@@ -33,9 +33,10 @@ class slab_pool {
 
   // The fast way to get pages for a slab. Call format() next if it succeeds, and take() if not.
   [[nodiscard]] LANEMALLOC_INLINE page_guess try_new(cursor_id cursor) const {
-    const auto is_welcome = [welcomes = lists().welcomes_new_slab(), cursor](u32 used, u32 low,
-                                                                             u32 ceiling) {
-      return all_of(welcomes(used, low, ceiling), !cursor.is_local() || quota::admits_all(ceiling));
+    const auto is_welcome = [welcomes = lists().welcomes_new_slab(), cursor](
+                                u32 used, u32 low, const opener_hints& hints) {
+      return all_of(welcomes(used, low, hints),
+                    !cursor.is_local() || quota::admits_all(hints.ceiling));
     };
     return pages().try_guess(cursor.block_class().slab_pages(), is_welcome);
   }
