@@ -1,3 +1,6 @@
+add_test(NAME generated.verdicts COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-verdicts)
+set_tests_properties(generated.verdicts PROPERTIES LABELS cpu TIMEOUT 120)
+
 # The short form of the generated programs. docs/development.md has the long one.
 if(NOT LANEMALLOC_HAS_CUDA OR NOT LANEMALLOC_BUILD_CLI)
   return()
