@@ -60,6 +60,11 @@ class churning : public fixture {
     EXPECT_THAT(owner.verify(), IsEmpty());
     return peak;
   }
+
+  static void expect_little_mapped_once_trimmed(const heap& owner, std::size_t peak) {
+    owner.trim();
+    EXPECT_LE(owner.stats().mapped_bytes, (peak * 3 / 2) + (128 * mib));
+  }
 };
 
 class placement : public churning, public testing::WithParamInterface<size_law> {
@@ -93,9 +98,7 @@ TEST_P(placement, keeps_little_more_than_the_peak_mapped_once_it_is_trimmed) {
   for (const auto& [most_bytes, filling_rounds] :
        {std::pair(164 * mib, 1), {328 * mib, 12}, {1024 * mib, 1}}) {
     const heap owner(plain().limit(6144 * mib));
-    const std::size_t peak = churn(owner, most_bytes, 64, size_at, filling_rounds);
-    owner.trim();
-    EXPECT_LE(owner.stats().mapped_bytes, (peak * 3 / 2) + (128 * mib));
+    expect_little_mapped_once_trimmed(owner, churn(owner, most_bytes, 64, size_at, filling_rounds));
   }
 }
 
@@ -104,8 +107,7 @@ TEST_F(churning, maps_no_more_for_having_refused_a_huge_block) {
     EXPECT_EQ(take_one(owner, 8192 * mib), nullptr);
     const std::size_t peak =
         churn(owner, 164 * mib, 32, [](double at, int) { return up_from_16_bytes<12>(at); });
-    owner.trim();
-    EXPECT_LE(owner.stats().mapped_bytes, (peak * 3 / 2) + (128 * mib));
+    expect_little_mapped_once_trimmed(owner, peak);
   });
 }
 

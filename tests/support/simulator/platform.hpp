@@ -93,7 +93,7 @@ struct platform {
   static u32 entropy() { return random_word(); }
   static void pause(u32 ns) { sleep_for(ns); }
   static detail::u64 nanoseconds() { return 0; }
-  static u32 launch() { return 0; }
+  static u32 launch() { return launch_number(); }
   static detail::thread_identity identity() { return {{wave_index(), 0, 0}, {lane(), 0, 0}}; }
   static void trap() { memory::trap(); }
 

@@ -106,6 +106,7 @@ class machine {
 
   lane& running() { return *running_; }
   [[nodiscard]] bool is_in_lockstep() const { return plan_.in_lockstep; }
+  [[nodiscard]] u32 number() const { return static_cast<u32>(plan_.seed); }
   u32 roll(u32 bound) { return static_cast<u32>(((random_() >> 32) * bound) >> 32); }
 
   u64 access_time() {
@@ -284,6 +285,7 @@ void launch(const launch_plan& plan, const std::function<void(u32)>& kernel,
 
 u32 lane_index() { return current->running().index; }
 u32 wave_index() { return current->running().wave; }
+u32 launch_number() { return current->number(); }
 u32 random_word() { return current->roll(~0U); }
 bool is_in_lockstep() { return current->is_in_lockstep(); }
 void stay_in_call() { current->running().stays_in_call = true; }

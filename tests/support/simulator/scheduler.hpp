@@ -43,6 +43,8 @@ enum class meeting : unsigned char { ballot, match, shuffle, sync };
 
 u32 lane_index();
 u32 wave_index();
+// From the seed, so launches of one heap differ in it.
+u32 launch_number();
 u32 random_word();
 bool is_in_lockstep();
 // Lets other lanes run first.
