@@ -36,8 +36,11 @@ TEST(trim, that_is_cut_short_still_gives_back_the_pages_that_were_mapped_ahead) 
   std::vector<extent> pieces(top);
   for (u32 page = 0; page < top; ++page) pieces[page] = {page, page + 1};
   const auto kernel = [&](u32 thread) {
-    if (thread == 0) return stall_between_two_pieces(header, top);
-    test_heap::maintenance(heap.map()).trim(wave<platform>::active(), pieces.data(), top);
+    if (thread == 0) {
+      stall_between_two_pieces(header, top);
+    } else {
+      test_heap::maintenance(heap.map()).trim(wave<platform>::active(), pieces.data(), top);
+    }
   };
   simulator::launch({1, 2, 2, 1, false}, kernel, [&] { heap.serve(); });
 
