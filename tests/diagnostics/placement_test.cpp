@@ -61,9 +61,12 @@ class churning : public fixture {
     return peak;
   }
 
-  static void expect_little_mapped_once_trimmed(const heap& owner, std::size_t peak) {
-    owner.trim();
-    EXPECT_LE(owner.stats().mapped_bytes, (peak * 3 / 2) + (128 * mib));
+  static void expect_little_mapped_once_idle(const heap& owner, std::size_t peak) {
+    const std::size_t bound = (peak * 3 / 2) + (128 * mib);
+    // Only a heap on a GPU trims itself.
+    if (!is_on_gpu()) owner.trim();
+    EXPECT_TRUE(test::eventually([&] { return owner.stats().mapped_bytes <= bound; }))
+        << owner.stats().mapped_bytes << " bytes are mapped, which is over " << bound;
   }
 };
 
@@ -93,12 +96,12 @@ TEST_P(placement, gives_no_null_below_four_fifths_of_the_limit) {
   EXPECT_EQ(owner.stats().failed_requests, 0U);
 }
 
-TEST_P(placement, keeps_little_more_than_the_peak_mapped_once_it_is_trimmed) {
+TEST_P(placement, keeps_little_more_than_the_peak_mapped_once_it_is_idle) {
   // One growth more or less counts most in a small heap, and in one that churns while it fills.
   for (const auto& [most_bytes, filling_rounds] :
        {std::pair(164 * mib, 1), {328 * mib, 12}, {1024 * mib, 1}}) {
     const heap owner(plain().limit(6144 * mib));
-    expect_little_mapped_once_trimmed(owner, churn(owner, most_bytes, 64, size_at, filling_rounds));
+    expect_little_mapped_once_idle(owner, churn(owner, most_bytes, 64, size_at, filling_rounds));
   }
 }
 
@@ -107,7 +110,7 @@ TEST_F(churning, maps_no_more_for_having_refused_a_huge_block) {
     EXPECT_EQ(take_one(owner, 8192 * mib), nullptr);
     const std::size_t peak =
         churn(owner, 164 * mib, 32, [](double at, int) { return up_from_16_bytes<12>(at); });
-    expect_little_mapped_once_trimmed(owner, peak);
+    expect_little_mapped_once_idle(owner, peak);
   });
 }
 

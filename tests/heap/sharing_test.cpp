@@ -105,6 +105,18 @@ TEST_F(sharing, an_idle_heap_gives_its_memory_back_and_a_busy_one_does_not) {
   EXPECT_TRUE(use_once(idle.ref(), 600 * mib));
 }
 
+TEST_F(sharing, an_idle_heap_that_is_mostly_live_gives_back_what_it_mapped_ahead) {
+  const heap owner;
+  auto* const kept = static_cast<char*>(owner.ref().malloc(160 * mib));
+  kept[(160 * mib) - 1] = 7;
+  EXPECT_TRUE(use_once(owner.ref(), 32 * mib));
+  await_growth(owner);
+  EXPECT_THAT(fake_cuda::used_bytes(0),
+              testing::AllOf(testing::Gt(200 * mib), testing::Lt(288 * mib)));
+  EXPECT_TRUE(eventually([] { return fake_cuda::used_bytes(0) <= 184 * mib; }));
+  EXPECT_EQ(kept[(160 * mib) - 1], 7);
+}
+
 TEST_F(sharing, cached_blocks_make_room_too) {
   const heap owner(options().device(0));
   detail::cache_of(owner).add({owner.malloc(600 * mib), 600 * mib});
