@@ -22,9 +22,9 @@ namespace {
 // What a growth maps at least, so that a kernel asks rarely. It adds half of the heap, but from 32
 // to 128 MiB, or else an eighth of it. Past `most_ahead`, it adds a 32nd or 16 MiB.
 u32 step_up_from(u32 mapped, u32 most_ahead) {
-  constexpr u32 least = 32 * mebibyte / page_bytes;
-  const u32 usual = std::max(std::clamp(mapped / 2, least, 4 * least), mapped / 8);
-  return std::clamp(most_ahead, mapped + std::max(least / 2, mapped / 32), mapped + usual);
+  constexpr u32 least = least_growth_bytes / page_bytes;
+  const u32 usual = std::max(std::clamp(mapped / 2, 2 * least, 8 * least), mapped / 8);
+  return std::clamp(most_ahead, mapped + std::max(least, mapped / 32), mapped + usual);
 }
 
 }  // namespace

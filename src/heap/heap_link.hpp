@@ -11,9 +11,13 @@
 #include "diagnostics/reporter.hpp"
 #include "driver/driver.hpp"
 #include "heap/heap_memory.hpp"
+#include "heap/heap_plan.hpp"
 #include "heap/service_thread.hpp"
 
 namespace lanemalloc::detail {
+
+// The smallest step by which a heap grows, where its limit and the device leave room.
+constexpr std::uint64_t least_growth_bytes = 16 * mebibyte;
 
 // Any thread may call any member but `serve`. Those that take the lock throw if the service thread
 // is stuck in a driver call, and the rest never wait.

@@ -14,9 +14,6 @@ using namespace std::chrono_literals;
 
 // Less spare memory than this is worth neither a check each second, nor a wait for kernels.
 constexpr std::uint64_t much_bytes = 128 * mebibyte;
-// The smallest step of growth. A churned heap has few pages that are wholly free, and they decide
-// whether it stays near its live bytes.
-constexpr std::uint64_t least_idle_trim_bytes = 16 * mebibyte;
 constexpr std::chrono::seconds wait_for_kernels = 2s;
 constexpr std::chrono::seconds wait_for_trim = 8s;
 
@@ -100,7 +97,8 @@ void trimmer::trim_if_idle(std::chrono::seconds now) {
   std::memcpy(&used_pages, &counters_[offsetof(control, used_pages) - counters_start],
               sizeof used_pages);
   used_pages -= std::min<u64>(used_pages, cached.bytes / page_bytes);
-  if (!timer_.expires(now) || spare_bytes(used_pages) < least_idle_trim_bytes) return;
+  // A churned heap has few pages that are wholly free, so even one step of growth is worth a trim.
+  if (!timer_.expires(now) || spare_bytes(used_pages) < least_growth_bytes) return;
   if (trim(trim_cause::idleness) != 0) timer_.note_trim(link_->growths());
   counters_ = read_counters();
 }
