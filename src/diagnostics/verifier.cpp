@@ -21,7 +21,6 @@ class verifier {
   std::vector<std::string> run() && {
     const control& header = *map_.header();
     expect(!growth_state(header.growth_state).is_locked(), 0, "the growth lock is held");
-    expect(header.waiting_bytes == 0, 0, "a wave is counted as waiting");
     expect(header.failures.unpublished == 0, 0, "a wave is publishing failures");
     collect_active_slabs();
 

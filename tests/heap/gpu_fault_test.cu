@@ -218,6 +218,51 @@ TEST_F(gpu_fault, a_process_that_is_killed_while_its_kernel_waits_leaves_the_car
   });
 }
 
+constexpr u32 churning_threads = 1U << 17;
+constexpr u32 large_one_in = 2048;
+constexpr std::size_t large_bytes = 8 * mib;
+
+// Each thread holds one block at a time, and now and then that is a large one.
+__global__ void churn(stage progress, u32 start, u32 steps) {
+  for (int polls = 0; polls < 20'000 && threadIdx.x == 0 && !progress.is_at(start); ++polls) {
+    wait_ms(1);
+  }
+  __syncthreads();
+  const u32 thread = (blockIdx.x * blockDim.x) + threadIdx.x;
+  for (u32 step = 0; step < steps; ++step) {
+    const bool is_large = detail::rng((step * churning_threads) + thread).below(large_one_in) == 0;
+    void* const block = malloc(is_large ? large_bytes : 64);
+    if (block == nullptr) atomicAdd(&failures, 1);
+    platform::pause(200'000);
+    __syncwarp();
+    free(block);
+  }
+}
+
+// The heap is a little too small, so one wave after another joins the queue for growth. Together
+// they ask for several times what the churn needs.
+TEST_F(gpu_fault, a_churn_maps_little_more_for_having_waited_long_to_grow) {
+  in_fresh_process([] {
+    const stage progress;
+    const pid_t child = fork_to([&] {
+      constexpr u32 large_blocks = churning_threads / large_one_in;
+      EXPECT_CUDA(cudaHostRegister(progress.word(), sizeof(u32), cudaHostRegisterMapped));
+      work<<<1, 1>>>(large_bytes, large_blocks * 3 / 4);
+      EXPECT_EQ(failures_so_far(), 0U);
+      churn<<<churning_threads / 256, 256>>>(progress, 1, 64);
+      EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
+      raise(SIGSTOP);
+      EXPECT_EQ(failures_so_far(), 0U);
+      EXPECT_LE(device_heap().stats().mapped_bytes, 4 * large_blocks * large_bytes);
+    });
+    EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
+    progress.reach(1);
+    usleep(200'000);
+    kill(child, SIGCONT);
+    EXPECT_EQ(status_of(child), 0);
+  });
+}
+
 TEST_F(gpu_fault, the_heap_makes_do_with_a_limited_address_space) {
   in_fresh_process([] {
     const rlimit scarce{std::size_t{32} << 30, std::size_t{32} << 30};

@@ -12,6 +12,7 @@
 #include <lanemalloc/core/pages/page_budget.hpp>
 #include <lanemalloc/core/pages/page_pool.hpp>
 #include <lanemalloc/core/pages/remapping.hpp>
+#include <lanemalloc/core/pages/waiting_demand.hpp>
 #include <lanemalloc/platform/backoff.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 #include <lanemalloc/platform/wave.hpp>
@@ -30,8 +31,7 @@ class heap_growth {
   [[nodiscard]] LANEMALLOC_INLINE growth_result obtain(wave<Platform> lanes, u32 run, u64 bytes,
                                                        bool insist) const {
     force_to_stack(*this, lanes, run, bytes, insist);
-    if (lanes.leads()) add_waiting(bytes);
-    growth_state seen = lock_or_await(lanes);
+    growth_state seen = lock_or_await(lanes, bytes);
     const bool holds_lock = !seen.is_locked();
     u32 old_top = 0;
     u32 old_backed = 0;
@@ -40,7 +40,7 @@ class heap_growth {
     if (holds_lock) {
       old_top = backing<Platform>(map_).top();
       old_backed = pages().counts().backed();
-      demand = lanes.from_leader(lanes.leads() ? gather_demand() : 0);
+      demand = lanes.from_leader(lanes.leads() ? demand_of(seen).gather() : 0);
       growth_result outcome = pass(lanes, run, demand, insist);
       force_to_stack(outcome);
       outcome.refused_pages = remap(lanes, run, outcome.refused_pages);
@@ -48,10 +48,7 @@ class heap_growth {
     }
     const bool has_grown = lanes.any(holds_lock && pages().counts().backed() > old_backed);
     lanes.sync();
-    if (lanes.leads()) {
-      add_waiting(0 - bytes);
-      if (holds_lock) unlock(seen);
-    }
+    if (lanes.leads() && holds_lock) unlock(seen);
     // After the unlock, so that only this wave waits for it.
     if (has_grown) {
       page_budget<Platform>::review(map_, lanes, old_top, old_backed, max_of(demand, run));
@@ -62,11 +59,11 @@ class heap_growth {
   // Runs `work` under the growth lock, as a pass that refuses nothing. False if it never got it.
   template <class Work>
   [[nodiscard]] LANEMALLOC_INLINE bool exclusively(wave<Platform> lanes, Work work) const {
-    growth_state seen = lock_or_await(lanes);
+    growth_state seen = lock_or_await(lanes, 0);
     for (u32 tries = 1; seen.is_locked(); ++tries) {
       const bool has_given_up = seen.passes() == no_pass;
       if (has_given_up || tries == most_tries) return false;
-      seen = lock_or_await(lanes);
+      seen = lock_or_await(lanes, 0);
     }
     work();
     lanes.sync();
@@ -93,19 +90,20 @@ class heap_growth {
   [[nodiscard]] LANEMALLOC_INLINE page_pool<Platform, Source> pages() const {
     return page_pool<Platform, Source>(map_);
   }
-
-  // An estimate: it orders nothing.
-  LANEMALLOC_INLINE u64 add_waiting(u64 bytes) const {
-    return Platform::fetch_add(&map_.header()->waiting_bytes, bytes, order::relaxed);
+  [[nodiscard]] LANEMALLOC_INLINE waiting_demand<Platform> demand_of(growth_state pass) const {
+    return {map_, pass};
   }
 
   // Takes the lock and returns the old, unlocked state. If another wave holds it, waits for that
-  // growth pass and returns its final state with the locked bit set.
-  [[nodiscard]] LANEMALLOC_INLINE growth_state lock_or_await(wave<Platform> lanes) const {
+  // growth pass and returns its final state with the locked bit set. Either way, `bytes` are added
+  // to that pass's demand.
+  [[nodiscard]] LANEMALLOC_INLINE growth_state lock_or_await(wave<Platform> lanes,
+                                                             const u64& bytes) const {
     u64 word = 0;
     if (lanes.leads()) {
       // Pairs with the release in unlock().
       word = Platform::fetch_or(state(), growth_state::locked, order::acquire);
+      demand_of(growth_state(word)).add(bytes);
       if (growth_state(word).is_locked()) word = await(growth_state(word)) | growth_state::locked;
     }
     const growth_state seen(lanes.from_leader(word));
@@ -114,6 +112,7 @@ class heap_growth {
   }
 
   LANEMALLOC_INLINE void unlock(growth_state next) const {
+    demand_of(next).clear();
     Platform::store(state(), next.word(), order::release);
   }
 
@@ -141,19 +140,6 @@ class heap_growth {
       has_answered = source().has_mapped(end);
     }
     return lanes.any(has_answered);
-  }
-
-  // The pages that all waiting waves need. It waits while that rises, so one growth serves many.
-  [[nodiscard]] LANEMALLOC_INLINE u32 gather_demand() const {
-    u64 bytes = add_waiting(0);
-    LANEMALLOC_NO_UNROLL
-    for (u32 polls = 0; polls < 16; ++polls) {
-      Platform::pause(3000);
-      const u64 before = bytes;
-      bytes = add_waiting(0);
-      if (bytes <= before) break;
-    }
-    return static_cast<u32>(min_of(pages_for(bytes), u64{max_pages}));
   }
 
   [[nodiscard]] LANEMALLOC_INLINE growth_result pass(const wave<Platform>& lanes, const u32& run,

@@ -105,6 +105,7 @@ class slow_path {
       asked_ = last_resort(heap_.map(), asked_);
       is_short_ = false;
     }
+    const bool is_pooled = is_short_ && pools_demand();
     const wave<Platform> lanes = lanes_;
     const request asked = asked_;
     const bool waits = is_short_;
@@ -112,7 +113,6 @@ class slow_path {
 
     const u32 pages =
         lanes.fold(waits ? asked.pages() : max_pages, [](u32 a, u32 b) { return min_of(a, b); });
-    const bool is_pooled = waits && asked.bytes() <= largest_pooled_bytes;
     const u32 units = lanes.fold(is_pooled ? static_cast<u32>(asked.bytes() / min_alignment) : 0,
                                  [](u32 a, u32 b) { return a + b; });
     const bool insist = lanes.any(waits && asked.insists());
@@ -120,6 +120,15 @@ class slow_path {
         growth_type(heap_.map()).obtain(lanes, pages, u64{units} * min_alignment, insist);
     if (is_short_) asked_ = asked_.after(outcome, may_be_remapped(outcome));
     is_short_ = false;
+  }
+
+  // Whether this request adds to the sum that growth is sized for. A slow growth of a churning heap
+  // leaves a queue of requests that would never have been live together. So one that has waited
+  // while much was freed is left out: frees will serve it, or else a usual step of growth.
+  [[nodiscard]] LANEMALLOC_INLINE bool pools_demand() {
+    const page_counts<Platform> counts(heap_.map());
+    if (asked_.shortages() == 0) freed_at_shortage_ = counts.freed();
+    return asked_.bytes() <= largest_pooled_bytes && !counts.has_turned_over(freed_at_shortage_);
   }
 
   // Only a pass that was made for a run has tried to move free memory to it.
@@ -174,6 +183,7 @@ class slow_path {
   void* block_;
   request asked_;
   u32 drains_ = 0;
+  u32 freed_at_shortage_ = 0;  // page_counts::freed(), at the request's first shortage
   bool is_short_;
 };
 

@@ -102,7 +102,8 @@ TEST(lockstep, a_wave_is_never_short_in_two_heaps_at_once) {
       taken[thread] = heaps[thread % 2].device().malloc(page_bytes);
     };
     const auto is_short = [&](u32 heap) {
-      return host_platform::load(&heaps[heap].map().header()->waiting_bytes, order::relaxed) != 0;
+      const u64* const state = &heaps[heap].map().header()->growth_state;
+      return growth_state(host_platform::load(state, order::relaxed)).is_locked();
     };
     const auto serve_both = [&] {
       EXPECT_FALSE(is_short(0) && is_short(1));

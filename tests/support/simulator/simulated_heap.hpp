@@ -67,6 +67,8 @@ class simulated_heap {
   void set_ceiling(u32 pages) { limit_pages_.store(pages, std::memory_order_relaxed); }
   [[nodiscard]] u32 limit_pages() const { return limit_pages_.load(std::memory_order_relaxed); }
   [[nodiscard]] u32 range_pages() const { return range_pages_; }
+  // The most pages that one request has wanted added.
+  [[nodiscard]] u32 largest_request() const { return largest_request_; }
   void clear_gave_up() { box_->host_side.gave_up = 0; }
   // As if something else had taken the rest of the card.
   void set_card_pages(u32 pages) { card_pages_ = pages; }
@@ -113,6 +115,7 @@ class simulated_heap {
     const u32 most = pages_within(std::min(card_pages_, limit_pages()));
     if (asked.least_pages <= mapped_pages() || asked.least_pages > most) return;
     const u32 wanted = std::max(asked.least_pages, asked.wanted_pages);
+    largest_request_ = std::max(largest_request_, wanted - mapped_pages());
     const u32 generous = std::min(wanted + (random_word() % 32), most);
     map_pages({0, random_word() % 4 == 0 ? asked.least_pages : generous});
     publish();
@@ -196,6 +199,7 @@ class simulated_heap {
   std::unique_ptr<detail::quarantine_rings> quarantine_;
   std::vector<bool> is_mapped_;  // of each page that ever was
   u32 mapped_count_ = 0;
+  u32 largest_request_ = 0;
   std::atomic<u32> limit_pages_;
   u32 published_limit_ = 0;
   u32 card_pages_;

@@ -104,6 +104,8 @@ struct control {
   // See core/pages/page_pool.hpp and core/pages/page_counts.hpp.
   stripe_gap before_used;
   u64 used_pages;
+  stripe_gap before_freed;
+  u32 freed_pages;  // in all; it wraps
   stripe_gap before_hole;
   u32 hole_complement;
   stripe_gap before_used_at_free;
@@ -115,8 +117,8 @@ struct control {
   // See core/heap_growth.hpp.
   stripe_gap before_growth;
   u64 growth_state;
-  u64 uncleared_chunks;  // see core/pages/metadata_clearing.hpp
-  alignas(line_bytes) u64 waiting_bytes;
+  u64 uncleared_chunks;                      // see core/pages/metadata_clearing.hpp
+  alignas(line_bytes) u64 waiting_bytes[2];  // see core/pages/waiting_demand.hpp
   u32 cleared_chunks;
 
   alignas(line_bytes) u64 failed_requests;

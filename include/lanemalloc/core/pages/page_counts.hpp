@@ -29,6 +29,7 @@ class page_counts {
 
   // An overestimate while lanes have counted pages that they will fail to get.
   [[nodiscard]] LANEMALLOC_INLINE u32 used() const { return capped(read(header().used_pages)); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 freed() const { return read(header().freed_pages); }
   [[nodiscard]] LANEMALLOC_INLINE u32 in_long_runs() const { return read(header().long_pages); }
   [[nodiscard]] LANEMALLOC_INLINE u32 backed() const { return read(header().backed_pages); }
   [[nodiscard]] LANEMALLOC_INLINE u32 ceiling() const { return read(header().ceiling_pages); }
@@ -84,12 +85,20 @@ class page_counts {
     return read(header().long_requests) >= many_long_requests;
   }
 
+  // Whether frees have made as much room as a step of growth would, since freed() was `earlier`.
+  [[nodiscard]] LANEMALLOC_INLINE bool has_turned_over(u32 earlier) const {
+    return freed() - earlier >= max_of(backed() / 8, least_turnover);
+  }
+
   // Returns the old count.
   [[nodiscard]] LANEMALLOC_INLINE u32 add_used(u32 count) const {
     return capped(Platform::fetch_add(&header().used_pages, u64{count}, order::relaxed));
   }
   LANEMALLOC_INLINE void subtract_used(u32 count) const {
     Platform::fetch_add(&header().used_pages, 0 - u64{count}, order::relaxed);
+  }
+  LANEMALLOC_INLINE void add_freed(u32 count) const {
+    Platform::fetch_add(&header().freed_pages, count, order::relaxed);
   }
   // Pages have been freed, or a full slab has got a free block. A heap that is too small yet to be
   // cramped is spared the time.
@@ -123,6 +132,7 @@ class page_counts {
 
  private:
   static constexpr u32 many_long_requests = 16;
+  static constexpr u32 least_turnover = (32U << 20) / page_bytes;
 
   [[nodiscard]] LANEMALLOC_INLINE control& header() const { return *map_.header(); }
   template <class T>
