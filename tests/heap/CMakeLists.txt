@@ -24,7 +24,7 @@ if(LANEMALLOC_NVTX_DIR)
     NVTX_LISTENER="$<TARGET_FILE:nvtx_listener>")
 endif()
 
-lanemalloc_add_test(heap_gpu GPU SOURCES gpu_heap_test.cu LIBRARIES library_internals)
+lanemalloc_add_test(heap_gpu GPU SOURCES gpu_churn_test.cu gpu_heap_test.cu LIBRARIES library_internals)
 lanemalloc_add_test(heap_gpu_pack GPU
   SOURCES gpu_pack_test.cpp pack_rows.cu LIBRARIES library_internals)
 if(TARGET heap_gpu_pack)

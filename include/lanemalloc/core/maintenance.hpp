@@ -76,7 +76,7 @@ class maintenance {
     site_recorder<Platform>::note_reset(map_, thread, threads);
     if (thread != 0) return;
     header.used_pages = header.long_pages = header.half_free_pages = header.admitted_cursors = 0;
-    header.used_at_free = header.budget_complement = 0;
+    header.used_at_free = header.used_at_run_free = header.budget_complement = 0;
   }
 
  private:

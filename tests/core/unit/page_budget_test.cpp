@@ -99,5 +99,44 @@ TEST_F(page_budget_review, waits_for_a_second_growth_after_a_kernel_that_was_all
   EXPECT_TRUE(has_budget());
 }
 
+// Runs of 4 MiB lie in a row from the heap's start, and it has a budget of a little less.
+class run_churn : public ::testing::Test {
+ protected:
+  static constexpr u32 run_pages = 64;
+  static constexpr u32 run_count = 16;
+
+  run_churn() {
+    give_back(heap, take(heap, 1, u64{2 * run_count} * run_pages * page_bytes));
+    for (u32 index = 0; index < run_count; ++index) runs.push_back(take_pages(run_pages));
+    heap.map().header()->budget_complement = ~((run_count - 1) * run_pages);
+  }
+
+  void* take_pages(u32 pages) { return take(heap, 1, u64{pages} * page_bytes).front(); }
+
+  bool has_run_churn() {
+    bool has = false;
+    heap.launch(1, [&](u32) { has = page_budget<platform>(heap.map()).has_run_churn(); });
+    return has;
+  }
+
+  test_heap heap{2 * run_count * run_pages, 0};
+  blocks runs;
+};
+
+TEST_F(run_churn, puts_a_run_in_the_tightest_hole) {
+  give_back(heap, {runs[2], runs[3], runs[7]});
+  EXPECT_EQ(take_pages(run_pages - 1), runs[7]);
+}
+
+TEST_F(run_churn, ends_once_the_runs_are_freed_and_filling_does_not_start_it) {
+  EXPECT_FALSE(has_run_churn());
+  give_back(heap, {runs.back()});
+  runs.pop_back();
+  EXPECT_TRUE(has_run_churn());
+  for (void* const run : runs) give_back(heap, {run});
+  EXPECT_EQ(nulls(take(heap, run_count, u64{run_pages} * page_bytes)), 0U);
+  EXPECT_FALSE(has_run_churn());
+}
+
 }  // namespace
 }  // namespace lanemalloc::detail::steps

@@ -109,7 +109,8 @@ struct control {
   stripe_gap before_hole;
   u32 hole_complement;
   stripe_gap before_used_at_free;
-  u32 used_at_free;  // `used_pages`, when room was last made
+  u32 used_at_free;      // `used_pages`, when room was last made
+  u32 used_at_run_free;  // see core/pages/page_budget.hpp
 
   stripe_gap before_half_free;
   u32 half_free_pages;  // in the slabs that are at least half free

@@ -38,6 +38,15 @@ class page_budget {
   [[nodiscard]] LANEMALLOC_INLINE u32 pages() const {
     return ~Platform::peek(&map_.header()->budget_complement);
   }
+
+  // Whether runs come and go while over half of a budget is used. Holes that are too short for them
+  // are then what wastes memory. A heap that has only been filled since is compact.
+  [[nodiscard]] LANEMALLOC_INLINE bool has_run_churn() const {
+    const control& header = *map_.header();
+    return min_of(used(), read(header.used_at_run_free)) > ~read(header.budget_complement) / 2;
+  }
+  LANEMALLOC_INLINE void note_freed_run() const { write(map_.header()->used_at_run_free, used()); }
+
   [[nodiscard]] LANEMALLOC_INLINE u32 most_ahead() const {
     const control& header = *map_.header();
     const bool is_filling = all_of(is_this_launch(header), read(header.trend) == filling);
@@ -55,6 +64,7 @@ class page_budget {
   static constexpr u32 sparse = 1;   // over an eighth of it was free
   static constexpr u32 filling = 2;  // sparse twice in a row, while most of its peak was made
 
+  [[nodiscard]] LANEMALLOC_INLINE u32 used() const { return page_counts<Platform>(map_).used(); }
   LANEMALLOC_INLINE static u32 read(const u32& word) {
     return Platform::load(&word, order::relaxed);
   }

@@ -55,10 +55,13 @@ class page_pool {
   }
 
   // The first of `count` pages in a row, or `no_page`. A long run is counted only once it is found,
-  // since a count that is far too high would spoil the guesses of other lanes.
+  // since a count that is far too high would spoil the guesses of other lanes. So is any run while
+  // runs churn under a budget: searches are long then, and their sum would pass for a need to grow.
   [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count, bool was_refused) const {
     if (is_long_run(count)) counts().note_long_request();
-    return take(count, {is_long_run(count) ? 0 : counts().add_used(count), top()}, was_refused);
+    const bool is_counted = !is_long_run(count) && !page_budget<Platform>(map_).has_run_churn();
+    return take(count, {is_counted ? counts().add_used(count) : counts().used(), top()},
+                was_refused, is_counted);
   }
 
   // Counts a slab's pages as used, and tries the likely places if `is_welcome(used, low, hints)`.
@@ -103,21 +106,23 @@ class page_pool {
     if (first != no_page) runs().review(first, count);
   }
 
-  [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count, page_guess at, bool was_refused) const {
+  // Unless the pages are counted as used already, `at` is untried.
+  [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count, page_guess at, bool was_refused,
+                                           bool is_counted = true) const {
     const page_pool pool = *this;
-    force_to_stack(pool, count, at);
-    const u32 first =
-        placement<Platform>::take(map_, count, at.used, at.top, !at.is_tried(), was_refused);
+    force_to_stack(pool, count, at, is_counted);
+    const u32 first = placement<Platform>::take(map_, count, at.used, at.top,
+                                                is_counted && !at.is_tried(), was_refused);
     force_to_stack(first);
-    if (is_long_run(count)) {
-      if (first != no_page) pool.note_use(pool.counts().add_used(count), count);
-    } else if (first == no_page) {
-      pool.uncount(count);
-    } else {
-      // Among long runs the count says little, so the next lanes that miss go on from here.
-      if (pool.counts().in_long_runs() != 0) pool.counts().set_hole(first + count);
-      if (!at.is_tried()) pool.note_use(at.used, count);
+    if (first == no_page) {
+      if (is_counted) pool.uncount(count);
+      return no_page;
     }
+    // Among long runs the count says little, so the next lanes that miss go on from here.
+    if (!is_long_run(count) && pool.counts().in_long_runs() != 0) {
+      pool.counts().set_hole(first + count);
+    }
+    if (!at.is_tried()) pool.note_use(is_counted ? at.used : pool.counts().add_used(count), count);
     return first;
   }
 

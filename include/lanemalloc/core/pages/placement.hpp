@@ -15,8 +15,8 @@ namespace lanemalloc::detail {
 // A search starts at random among the used pages, so that lanes avoid each other. But one slab in
 // the middle of a hole makes it useless to a long run. So while there are long runs, everything
 // takes the first place that fits, and a long run leaves a margin at the lowest hole, in which the
-// next slabs gather. A heap that is over its budget takes the first place too. In a cramped heap a
-// slab or short run takes the tightest.
+// next slabs gather. A heap that is over its budget takes the first place too. A slab or short run
+// takes the tightest in a cramped heap, and while runs churn under a budget.
 //
 // All members are called by one lane on its own.
 template <class Platform>
@@ -30,7 +30,7 @@ class placement {
     force_to_stack(search, used, guesses);
     if (is_long_run(count)) {
       search.floor_ = was_refused ? 0 : search.past_margin();
-    } else if (search.counts().is_cramped_at(used)) {
+    } else if (search.counts().is_cramped_at(used) || page_budget<Platform>(map).has_run_churn()) {
       search.choose_tightest();
     } else {
       search.start_near(used, guesses);

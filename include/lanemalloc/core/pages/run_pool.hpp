@@ -4,6 +4,7 @@
 #include <lanemalloc/base/config.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_state.hpp>
+#include <lanemalloc/core/pages/page_budget.hpp>
 #include <lanemalloc/core/pages/page_pool.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 
@@ -33,6 +34,7 @@ class run_pool {
     }
     pages().counts().note_run(seen.run_pages(), 0);
     pages().give_back(first, seen.run_pages());
+    page_budget<Platform>(map_).note_freed_run();
     return true;
   }
 
