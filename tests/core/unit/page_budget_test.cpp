@@ -115,7 +115,7 @@ class run_churn : public ::testing::Test {
 
   bool has_run_churn() {
     bool has = false;
-    heap.launch(1, [&](u32) { has = page_budget<platform>(heap.map()).has_run_churn(); });
+    heap.launch(1, [&](u32) { has = page_budget<platform>::has_run_churn(heap.map()); });
     return has;
   }
 

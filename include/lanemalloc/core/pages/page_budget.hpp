@@ -41,9 +41,10 @@ class page_budget {
 
   // Whether runs come and go while over half of a budget is used. Holes that are too short for them
   // are then what wastes memory. A heap that has only been filled since is compact.
-  [[nodiscard]] LANEMALLOC_INLINE bool has_run_churn() const {
-    const control& header = *map_.header();
-    return min_of(used(), read(header.used_at_run_free)) > ~read(header.budget_complement) / 2;
+  [[nodiscard]] LANEMALLOC_OUTLINE static bool has_run_churn(heap_map map) {
+    const control& header = *map.header();
+    return min_of(page_budget(map).used(), read(header.used_at_run_free)) >
+           ~read(header.budget_complement) / 2;
   }
   LANEMALLOC_INLINE void note_freed_run() const { write(map_.header()->used_at_run_free, used()); }
 

@@ -59,7 +59,7 @@ class page_pool {
   // runs churn under a budget: searches are long then, and their sum would pass for a need to grow.
   [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count, bool was_refused) const {
     if (is_long_run(count)) counts().note_long_request();
-    const bool is_counted = !is_long_run(count) && !page_budget<Platform>(map_).has_run_churn();
+    const bool is_counted = !is_long_run(count) && !page_budget<Platform>::has_run_churn(map_);
     return take(count, {is_counted ? counts().add_used(count) : counts().used(), top()},
                 was_refused, is_counted);
   }

@@ -30,7 +30,8 @@ class placement {
     force_to_stack(search, used, guesses);
     if (is_long_run(count)) {
       search.floor_ = was_refused ? 0 : search.past_margin();
-    } else if (search.counts().is_cramped_at(used) || page_budget<Platform>(map).has_run_churn()) {
+    } else if (search.counts().is_cramped_at(used) ||
+               page_budget<Platform>::has_run_churn(search.map_)) {
       search.choose_tightest();
     } else {
       search.start_near(used, guesses);
