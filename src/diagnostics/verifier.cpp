@@ -30,7 +30,7 @@ class verifier {
       used += extent;
       page += std::max(extent, 1U);
     }
-    expect(header.used_pages == used, 0, "the count of used pages is wrong");
+    expect(used_pages_in(header.page_totals) == used, 0, "the count of used pages is wrong");
     expect(header.long_pages == long_pages_, 0, "the count of long runs' pages is wrong");
     check_backing();
     for (const auto& [slab, reserved] : unclaimed_)

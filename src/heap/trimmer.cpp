@@ -93,9 +93,9 @@ void trimmer::trim_if_idle(std::chrono::seconds now) {
   if (std::exchange(counters_, read_counters()) != counters_ || has_used_cache) {
     timer_.note_activity(now, link_->growths());
   }
-  u64 used_pages = 0;
-  std::memcpy(&used_pages, &counters_[offsetof(control, used_pages) - counters_start],
-              sizeof used_pages);
+  u64 totals = 0;
+  std::memcpy(&totals, &counters_[offsetof(control, page_totals) - counters_start], sizeof totals);
+  u64 used_pages = used_pages_in(totals);
   used_pages -= std::min<u64>(used_pages, cached.bytes / page_bytes);
   // A churned heap has few pages that are wholly free, so even one step of growth is worth a trim.
   if (!timer_.expires(now) || spare_bytes(used_pages) < least_growth_bytes) return;

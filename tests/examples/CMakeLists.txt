@@ -8,6 +8,15 @@ add_test(NAME examples.workloads_on_cpu
 set_tests_properties(examples.workloads_on_cpu PROPERTIES LABELS cpu TIMEOUT 120)
 
 if(LANEMALLOC_HAS_CUDA)
+  # With over 64 registers, a quarter fewer of their threads would run at once.
+  add_test(NAME examples.workloads_registers
+    COMMAND ${CMAKE_CUDA_COMPILER} -std=c++17 --extended-lambda -arch=sm_90 -cubin -Xptxas=-v
+      -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/examples/workloads/main.cu)
+  set_tests_properties(examples.workloads_registers PROPERTIES
+    LABELS cpu
+    FAIL_REGULAR_EXPRESSION "Used (6[5-9]|[7-9][0-9]|[0-9][0-9][0-9]) registers"
+    TIMEOUT 300)
+
   foreach(example drop_in explicit_api host_call)
     add_test(NAME examples.${example} COMMAND ${example})
     set_tests_properties(examples.${example} PROPERTIES

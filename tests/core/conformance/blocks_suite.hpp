@@ -41,7 +41,7 @@ TYPED_TEST_P(blocks, leave_some_slabs_cached_and_no_more_than_the_bound) {
     auto slots = this->equal_slots(count, 20 * kib);
     EXPECT_EQ(this->take_all(slots), 0U);
     this->free_all(slots);
-    return this->header().used_pages;
+    return detail::used_pages_in(this->header().page_totals);
   };
   EXPECT_GT(pages_left_by(1024), detail::size_class::of(20 * kib).slab_pages());
   EXPECT_LT(pages_left_by(8192), detail::cache_pages + (2 * detail::max_slab_pages));
@@ -62,7 +62,7 @@ TYPED_TEST_P(blocks, can_be_larger_than_four_gibibytes) {
   auto slots = this->equal_slots(1, (4 * gib) + 12345);
   EXPECT_EQ(this->take_all(slots), 0U);
   this->free_all(slots);
-  EXPECT_EQ(this->header().used_pages, 0U);
+  EXPECT_EQ(detail::used_pages_in(this->header().page_totals), 0U);
 }
 
 TYPED_TEST_P(blocks, pass_between_divergent_lanes_within_a_kernel) {

@@ -133,7 +133,7 @@ TYPED_TEST_P(pressure, impossible_requests_fail_and_lose_nothing) {
   this->launch(6, calloc_product{slots.data()});
   EXPECT_EQ(this->held(slots), 0U);
   EXPECT_EQ(this->header().failed_requests + this->header().invalid_requests, 24U);
-  EXPECT_EQ(this->header().used_pages, 0U);
+  EXPECT_EQ(detail::used_pages_in(this->header().page_totals), 0U);
 }
 
 TYPED_TEST_P(pressure, a_failed_realloc_keeps_the_old_block) {

@@ -181,7 +181,7 @@ class story {
   // One lane wants most of the free pages in a row. The others are never short, and so do not wait
   // for it: they go on taking the pages that it is moving.
   void jostle() {
-    const auto used = static_cast<u32>(heap_.map().header()->used_pages);
+    const auto used = detail::used_pages_in(heap_.map().header()->page_totals);
     const u32 pages = 2 + ((card_ - std::min(card_, used + lanes())) * (4 + random_.below(4)) / 8);
     std::atomic<bool> is_over{false};  // it carries no data
     launch(lanes(), [&](player& self, rng& /*random*/, u32 lane) {

@@ -16,7 +16,7 @@ class opening_ahead : public ::testing::TestWithParam<u64> {
 
   // How many slabs the heap has beyond those that the blocks fill.
   static u64 idle_slabs(const test_heap& heap, u64 count) {
-    return (heap.map().header()->used_pages / slab_pages) - (count / 8);
+    return (used_pages_in(heap.map().header()->page_totals) / slab_pages) - (count / 8);
   }
   // Rounds open ahead only in a heap that has room, and that has learned its limit.
   static void grow(test_heap& heap, u32 pages) {

@@ -67,7 +67,7 @@ TEST(growing_block, gets_its_exact_size_if_it_is_the_first_to_meet_a_full_card) 
     void* block = take(heap, 1, 16).front();
     take(heap, 1, 32);
     const control& header = *heap.map().header();
-    while (header.used_pages < 64) ASSERT_EQ(nulls(take(heap, 1, page_bytes)), 0U);
+    while (used_pages_in(header.page_totals) < 64) ASSERT_EQ(nulls(take(heap, 1, page_bytes)), 0U);
     heap.launch(1, [&](u32) { block = heap.device().realloc(block, 32); });
     EXPECT_NE(block, nullptr) << seed;
     EXPECT_EQ(faults(heap), "");

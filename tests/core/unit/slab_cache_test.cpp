@@ -24,7 +24,7 @@ class slab_cache : public ::testing::TestWithParam<u64> {
   slab_cache() { give_back(heap_, take(heap_, 1, limit_bytes)); }
 
   [[nodiscard]] u32 slabs() const {
-    return static_cast<u32>(heap_.map().header()->used_pages / slab_pages);
+    return used_pages_in(heap_.map().header()->page_totals) / slab_pages;
   }
   void use_slabs(u32 count) { give_back(heap_, take_slabs(heap_, count)); }
 
@@ -66,7 +66,7 @@ TEST_P(slab_cache, keeps_to_a_sixteenth_of_the_limit) {
   test_heap tight(ceiling_pages, GetParam());
   give_back(tight, take(tight, 1, u64{ceiling_pages} * page_bytes));
   give_back(tight, take_slabs(tight, 2 * ring_size));
-  EXPECT_LE(tight.map().header()->used_pages, ceiling_pages / 16);
+  EXPECT_LE(used_pages_in(tight.map().header()->page_totals), ceiling_pages / 16);
 }
 
 TEST_P(slab_cache, gives_way_to_a_run_that_can_grow_only_in_place) {

@@ -103,13 +103,11 @@ struct control {
 
   // See core/pages/page_pool.hpp and core/pages/page_counts.hpp.
   stripe_gap before_used;
-  u64 used_pages;
-  stripe_gap before_freed;
-  u32 freed_pages;  // in all; it wraps
+  u64 page_totals;  // | ever freed, which wraps: 32 | used: 32 |
   stripe_gap before_hole;
   u32 hole_complement;
   stripe_gap before_used_at_free;
-  u32 used_at_free;      // `used_pages`, when room was last made
+  u32 used_at_free;      // the used pages, when room was last made
   u32 used_at_run_free;  // see core/pages/page_budget.hpp
 
   stripe_gap before_half_free;
@@ -138,6 +136,10 @@ struct control {
   alignas(line_bytes) cursor cursors[cursor_places];
   u64 active_slabs[ring_slot_count];
 };
+
+LANEMALLOC_INLINE constexpr u32 used_pages_in(u64 page_totals) {
+  return static_cast<u32>(page_totals);
+}
 
 LANEMALLOC_INLINE constexpr u32 groups_for(u32 pages) {
   return pages == 0 ? 1 : (pages + pages_per_group - 1) / pages_per_group;

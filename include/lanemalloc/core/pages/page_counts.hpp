@@ -28,8 +28,10 @@ class page_counts {
   LANEMALLOC_INLINE explicit page_counts(heap_map map) : map_(map) {}
 
   // An overestimate while lanes have counted pages that they will fail to get.
-  [[nodiscard]] LANEMALLOC_INLINE u32 used() const { return capped(read(header().used_pages)); }
-  [[nodiscard]] LANEMALLOC_INLINE u32 freed() const { return read(header().freed_pages); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 used() const { return capped(read(header().page_totals)); }
+  [[nodiscard]] LANEMALLOC_INLINE u32 freed() const {
+    return static_cast<u32>(read(header().page_totals) >> 32);
+  }
   [[nodiscard]] LANEMALLOC_INLINE u32 in_long_runs() const { return read(header().long_pages); }
   [[nodiscard]] LANEMALLOC_INLINE u32 backed() const { return read(header().backed_pages); }
   [[nodiscard]] LANEMALLOC_INLINE u32 ceiling() const { return read(header().ceiling_pages); }
@@ -92,13 +94,14 @@ class page_counts {
 
   // Returns the old count.
   [[nodiscard]] LANEMALLOC_INLINE u32 add_used(u32 count) const {
-    return capped(Platform::fetch_add(&header().used_pages, u64{count}, order::relaxed));
+    return capped(Platform::fetch_add(&header().page_totals, u64{count}, order::relaxed));
   }
   LANEMALLOC_INLINE void subtract_used(u32 count) const {
-    Platform::fetch_add(&header().used_pages, 0 - u64{count}, order::relaxed);
+    Platform::fetch_add(&header().page_totals, 0 - u64{count}, order::relaxed);
   }
-  LANEMALLOC_INLINE void add_freed(u32 count) const {
-    Platform::fetch_add(&header().freed_pages, count, order::relaxed);
+  // The same, for pages that were really in use.
+  LANEMALLOC_INLINE void count_as_freed(u32 count) const {
+    Platform::fetch_add(&header().page_totals, (u64{count} << 32) - count, order::relaxed);
   }
   // Pages have been freed, or a full slab has got a free block. A heap that is too small yet to be
   // cramped is spared the time.
@@ -140,8 +143,8 @@ class page_counts {
     return Platform::load(&word, order::relaxed);
   }
   LANEMALLOC_INLINE static u32 cramped_above(u32 most) { return most / 8 * 5; }
-  LANEMALLOC_INLINE static u32 capped(u64 pages) {
-    return static_cast<u32>(min_of(pages, u64{max_pages}));
+  LANEMALLOC_INLINE static u32 capped(u64 totals) {
+    return min_of(used_pages_in(totals), max_pages);
   }
 
   heap_map map_;

@@ -139,8 +139,7 @@ class page_pool {
 
   LANEMALLOC_INLINE void give_back(u32 first, u32 count) const {
     runs().insert(first, first + count);
-    counts().subtract_used(count);
-    counts().add_freed(count);
+    counts().count_as_freed(count);
     if (!is_long_run(count)) counts().lower_hole(first);
     counts().note_free();
   }

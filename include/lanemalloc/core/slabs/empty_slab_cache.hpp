@@ -34,8 +34,9 @@ class empty_slab_cache {
 
   // These are hints, which may be stale.
   LANEMALLOC_INLINE static bool is_wanted(const control& header, u32 slab) {
-    return all_of(slab < Platform::peek(&header.ceiling_pages) / 16,
-                  Platform::load(&header.used_pages, order::relaxed) <= most_used_pages);
+    return all_of(
+        slab < Platform::peek(&header.ceiling_pages) / 16,
+        used_pages_in(Platform::load(&header.page_totals, order::relaxed)) <= most_used_pages);
   }
 };
 
