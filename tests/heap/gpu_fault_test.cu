@@ -253,7 +253,7 @@ TEST_F(gpu_fault, a_churn_maps_little_more_for_having_waited_long_to_grow) {
       EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
       raise(SIGSTOP);
       EXPECT_EQ(failures_so_far(), 0U);
-      EXPECT_LE(device_heap().stats().mapped_bytes, 4 * large_blocks * large_bytes);
+      EXPECT_LE(device_heap().stats().mapped_bytes, 4 * large_bytes * large_blocks);
     });
     EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
     progress.reach(1);

@@ -106,7 +106,7 @@ class run_churn : public ::testing::Test {
   static constexpr u32 run_count = 16;
 
   run_churn() {
-    give_back(heap, take(heap, 1, u64{2 * run_count} * run_pages * page_bytes));
+    give_back(heap, take(heap, 1, u64{2} * run_count * run_pages * page_bytes));
     for (u32 index = 0; index < run_count; ++index) runs.push_back(take_pages(run_pages));
     heap.map().header()->budget_complement = ~((run_count - 1) * run_pages);
   }
