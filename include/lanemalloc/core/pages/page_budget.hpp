@@ -43,10 +43,12 @@ class page_budget {
   // are then what wastes memory. A heap that has only been filled since is compact.
   [[nodiscard]] LANEMALLOC_OUTLINE static bool has_run_churn(heap_map map) {
     const control& header = *map.header();
-    return min_of(page_budget(map).used(), read(header.used_at_run_free)) >
+    return min_of(page_counts<Platform>(map).used(), read(header.used_at_run_free)) >
            ~read(header.budget_complement) / 2;
   }
-  LANEMALLOC_INLINE void note_freed_run() const { write(map_.header()->used_at_run_free, used()); }
+  LANEMALLOC_INLINE void note_freed_run() const {
+    write(map_.header()->used_at_run_free, page_counts<Platform>(map_).used());
+  }
 
   [[nodiscard]] LANEMALLOC_INLINE u32 most_ahead() const {
     const control& header = *map_.header();
@@ -65,7 +67,6 @@ class page_budget {
   static constexpr u32 sparse = 1;   // over an eighth of it was free
   static constexpr u32 filling = 2;  // sparse twice in a row, while most of its peak was made
 
-  [[nodiscard]] LANEMALLOC_INLINE u32 used() const { return page_counts<Platform>(map_).used(); }
   LANEMALLOC_INLINE static u32 read(const u32& word) {
     return Platform::load(&word, order::relaxed);
   }

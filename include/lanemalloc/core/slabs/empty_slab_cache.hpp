@@ -5,6 +5,7 @@
 #include <lanemalloc/base/size_class.hpp>
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_state.hpp>
+#include <lanemalloc/core/pages/page_counts.hpp>
 #include <lanemalloc/core/slabs/active_slab_ring.hpp>
 #include <lanemalloc/core/slabs/slab_pool.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
@@ -22,7 +23,7 @@ class empty_slab_cache {
   // For the lane that brought the slab's count to zero. If false, that lane must retire the slab.
   [[nodiscard]] LANEMALLOC_INLINE static bool keep(heap_map map, u32 slab, page_state last) {
     using ring = active_slab_ring<Platform, RingSlots>;
-    if (slab >= cache_pages || !is_wanted(*map.header(), slab)) return false;
+    if (slab >= cache_pages || !is_wanted(map, slab)) return false;
     const ring home(map, cursor_id(last.block_class(), last.cursor()));
     return home.post_ahead(slab_pool<Platform, Source>(map).refill(slab, last), false);
   }
@@ -33,10 +34,9 @@ class empty_slab_cache {
   static constexpr u32 most_used_pages = 4 * cache_pages;
 
   // These are hints, which may be stale.
-  LANEMALLOC_INLINE static bool is_wanted(const control& header, u32 slab) {
-    return all_of(
-        slab < Platform::peek(&header.ceiling_pages) / 16,
-        used_pages_in(Platform::load(&header.page_totals, order::relaxed)) <= most_used_pages);
+  LANEMALLOC_INLINE static bool is_wanted(heap_map map, u32 slab) {
+    return all_of(slab < Platform::peek(&map.header()->ceiling_pages) / 16,
+                  page_counts<Platform>(map).used() <= most_used_pages);
   }
 };
 
