@@ -180,19 +180,28 @@ TEST_F(gpu_fault, a_rival_that_fills_the_card_means_null_until_it_is_killed) {
 }
 
 // A stop, as by a debugger or Ctrl-Z, halts the service thread but not the kernel. Returns a child
-// that has stopped itself with a kernel that needs the heap to grow.
-pid_t stop_a_child_in_need(const stage& progress) {
+// that has stopped itself after `launch`, whose kernel waits for stage 1. It calls `check` when it
+// goes on.
+template <class Launch, class Check>
+pid_t stop_a_child(const stage& progress, Launch launch, Check check) {
   const pid_t child = fork_to([&] {
     EXPECT_CUDA(cudaHostRegister(progress.word(), sizeof(u32), cudaHostRegisterMapped));
-    allocate_between<<<64, 1>>>(progress, 1, 2);
+    launch();
     EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
     raise(SIGSTOP);
     EXPECT_EQ(failures_so_far(), 0U);
-    EXPECT_EQ(run_work(), 0U);
+    check();
   });
   EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
   progress.reach(1);
   return child;
+}
+
+// Its kernel needs the heap to grow.
+pid_t stop_a_child_in_need(const stage& progress) {
+  return stop_a_child(
+      progress, [&] { allocate_between<<<64, 1>>>(progress, 1, 2); },
+      [] { EXPECT_EQ(run_work(), 0U); });
 }
 
 TEST_F(gpu_fault, a_stopped_process_gets_its_blocks_when_it_goes_on) {
@@ -220,6 +229,7 @@ TEST_F(gpu_fault, a_process_that_is_killed_while_its_kernel_waits_leaves_the_car
 
 constexpr u32 churning_threads = 1U << 17;
 constexpr u32 large_one_in = 2048;
+constexpr u32 large_blocks = churning_threads / large_one_in;
 constexpr std::size_t large_bytes = 8 * mib;
 
 // Each thread holds one block at a time, and now and then that is a large one.
@@ -244,19 +254,14 @@ __global__ void churn(stage progress, u32 start, u32 steps) {
 TEST_F(gpu_fault, a_churn_maps_little_more_for_having_waited_long_to_grow) {
   in_fresh_process([] {
     const stage progress;
-    const pid_t child = fork_to([&] {
-      constexpr u32 large_blocks = churning_threads / large_one_in;
-      EXPECT_CUDA(cudaHostRegister(progress.word(), sizeof(u32), cudaHostRegisterMapped));
+    const auto launch = [&] {
       work<<<1, 1>>>(large_bytes, large_blocks * 3 / 4);
       EXPECT_EQ(failures_so_far(), 0U);
       churn<<<churning_threads / 256, 256>>>(progress, 1, 64);
-      EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
-      raise(SIGSTOP);
-      EXPECT_EQ(failures_so_far(), 0U);
+    };
+    const pid_t child = stop_a_child(progress, launch, [] {
       EXPECT_LE(device_heap().stats().mapped_bytes, 4 * large_bytes * large_blocks);
     });
-    EXPECT_TRUE(WIFSTOPPED(status_of(child, WUNTRACED)));
-    progress.reach(1);
     usleep(200'000);
     kill(child, SIGCONT);
     EXPECT_EQ(status_of(child), 0);
