@@ -32,6 +32,7 @@ class verifier {
     }
     expect(used_pages_in(header.page_totals) == used, 0, "the count of used pages is wrong");
     expect(header.long_pages == long_pages_, 0, "the count of long runs' pages is wrong");
+    expect(header.run_pages == run_pages_, 0, "the count of runs' pages is wrong");
     check_backing();
     for (const auto& [slab, reserved] : unclaimed_)
       expect(false, slab.first, "a ring slot reserves blocks of no slab");
@@ -120,6 +121,7 @@ class verifier {
              page, "a page inside a slab or run has the wrong state");
     }
     if (is_slab) check_slab(first, state);
+    if (!is_slab) run_pages_ += extent;
     if (extent > longest_short_run) long_pages_ += extent;
     return extent;
   }
@@ -155,6 +157,7 @@ class verifier {
   heap_map map_;
   u32 top_;
   u32 long_pages_ = 0;
+  u32 run_pages_ = 0;
   u32 half_free_pages_ = 0;
   std::map<std::pair<u32, u32>, u32> unclaimed_;  // blocks, by slab and class
   std::vector<std::string> faults_;

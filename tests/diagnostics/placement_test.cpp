@@ -126,6 +126,22 @@ TEST_F(churning, lets_long_runs_slowly_take_the_place_of_slabs) {
   EXPECT_EQ(owner.stats().failed_requests, 0U);
 }
 
+TEST_F(churning, tolerates_no_more_half_free_slabs_for_having_many_runs) {
+  constexpr std::size_t bytes = 4096;
+  const heap owner(plain().limit(8192 * mib));
+  take(owner, 2000, mib);
+  orders small = take(owner, 256 * mib / bytes, bytes);
+  std::ranges::sort(small, {}, &order::block);
+  for (std::size_t index = 0; index < small.size(); ++index) {
+    small[index].what = index % 4 == 0 ? verb::nothing : verb::free;
+  }
+  run(owner, small);
+  const std::size_t peak = owner.stats().peak_bytes;
+  take(owner, 64 * mib / bytes, bytes);
+  EXPECT_LT(owner.stats().peak_bytes, peak + (32 * mib));
+  EXPECT_THAT(owner.verify(), IsEmpty());
+}
+
 using remapping = fixture;
 
 TEST_F(remapping, serves_a_block_that_is_longer_than_any_hole) {

@@ -4,7 +4,7 @@
 
 // Code that was built apart, and meets at run time, must agree on this. docs/development.md lists
 // what it covers.
-#define LANEMALLOC_ABI_VERSION 14  // NOLINT(modernize-macro-to-enum): it is part of a symbol's name
+#define LANEMALLOC_ABI_VERSION 15  // NOLINT(modernize-macro-to-enum): it is part of a symbol's name
 
 // Which GPU this pass makes code for, if any. In CUDA and HIP, clang's host pass has the macros of
 // the GPU's target too.

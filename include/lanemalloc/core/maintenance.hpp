@@ -75,7 +75,8 @@ class maintenance {
     if (map_.is_checked()) clear(*header.quarantine, thread, threads);
     site_recorder<Platform>::note_reset(map_, thread, threads);
     if (thread != 0) return;
-    header.page_totals = header.long_pages = header.half_free_pages = header.admitted_cursors = 0;
+    header.page_totals = header.long_pages = header.run_pages = 0;
+    header.half_free_pages = header.admitted_cursors = 0;
     header.used_at_free = header.used_at_run_free = header.budget_complement = 0;
   }
 

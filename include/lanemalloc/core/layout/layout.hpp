@@ -112,6 +112,8 @@ struct control {
 
   stripe_gap before_half_free;
   u32 half_free_pages;  // in the slabs that are at least half free
+  stripe_gap before_runs;
+  u32 run_pages;  // in runs of any length
 
   // See core/heap_growth.hpp.
   stripe_gap before_growth;

@@ -39,12 +39,13 @@ class page_budget {
     return ~Platform::peek(&map_.header()->budget_complement);
   }
 
-  // Whether runs come and go while over half of a budget is used. Holes that are too short for them
-  // are then what wastes memory. A heap that has only been filled since is compact.
+  // The pages in use while runs come and go. A heap that has only been filled since has few.
+  [[nodiscard]] LANEMALLOC_INLINE u32 used_in_run_churn() const {
+    return min_of(page_counts<Platform>(map_).used(), read(map_.header()->used_at_run_free));
+  }
+  // Whether that is over half of a budget. Holes that are too short are then what wastes memory.
   [[nodiscard]] LANEMALLOC_OUTLINE static bool has_run_churn(heap_map map) {
-    const control& header = *map.header();
-    return min_of(page_counts<Platform>(map).used(), read(header.used_at_run_free)) >
-           ~read(header.budget_complement) / 2;
+    return page_budget(map).used_in_run_churn() > ~read(map.header()->budget_complement) / 2;
   }
   LANEMALLOC_INLINE void note_freed_run() const {
     write(map_.header()->used_at_run_free, page_counts<Platform>(map_).used());

@@ -64,6 +64,10 @@ class page_counts {
   [[nodiscard]] LANEMALLOC_INLINE u32 low(u32 all) const {
     return all - min_of(all, in_long_runs());
   }
+  // Those that are in slabs. It may be stale.
+  [[nodiscard]] LANEMALLOC_INLINE u32 in_slabs(u32 all) const {
+    return all - min_of(all, Platform::peek(&header().run_pages));
+  }
   // Whether free pages may soon be hard to find, so that tight packing is worth its time. A heap
   // that has only been filled since it was half empty is compact without that.
   [[nodiscard]] LANEMALLOC_INLINE bool is_cramped(u32 all, u32 high, u32 most) const {
@@ -117,9 +121,10 @@ class page_counts {
     if (!has_long_churn()) Platform::fetch_add(&header().long_requests, 1U, order::relaxed);
   }
   // A run has changed its length, which is zero before it is taken and after it is freed.
-  LANEMALLOC_INLINE void note_run(u32 before, u32 after) const {
+  LANEMALLOC_OUTLINE static void note_run(heap_map map, u32 before, u32 after) {
     const u32 change = (is_long_run(after) ? after : 0) - (is_long_run(before) ? before : 0);
-    if (change != 0) Platform::fetch_add(&header().long_pages, change, order::relaxed);
+    Platform::fetch_add(&map.header()->run_pages, after - before, order::relaxed);
+    if (change != 0) Platform::fetch_add(&map.header()->long_pages, change, order::relaxed);
   }
 
   // The hole pointer is the next place to try after a miss.

@@ -55,13 +55,12 @@ class page_pool {
   }
 
   // The first of `count` pages in a row, or `no_page`. A long run is counted only once it is found,
-  // since a count that is far too high would spoil the guesses of other lanes. So is any run while
-  // runs churn under a budget: searches are long then, and their sum would pass for a need to grow.
+  // since a count that is far too high would spoil the guesses of other lanes.
   [[nodiscard]] LANEMALLOC_INLINE u32 take(u32 count, bool was_refused) const {
     if (is_long_run(count)) counts().note_long_request();
-    const bool is_counted = !is_long_run(count) && !page_budget<Platform>::has_run_churn(map_);
-    return take(count, {is_counted ? counts().add_used(count) : counts().used(), top()},
-                was_refused, is_counted);
+    const u32 used = is_long_run(count) ? no_page : count_for_guess(map_, count);
+    const bool is_counted = used != no_page;
+    return take(count, {is_counted ? used : counts().used(), top()}, was_refused, is_counted);
   }
 
   // Counts a slab's pages as used, and tries the likely places if `is_welcome(used, low, hints)`.
@@ -158,6 +157,21 @@ class page_pool {
 
   [[nodiscard]] LANEMALLOC_INLINE free_runs<Platform> runs() const {
     return free_runs<Platform>(map_);
+  }
+
+  // Counts a short run as used, and returns the old count. While runs churn, searches are long, and
+  // their sum would pass for a need to grow. So then a run whose guess looks taken is not counted,
+  // and the result is `no_page`.
+  [[nodiscard]] LANEMALLOC_OUTLINE static u32 count_for_guess(heap_map map, u32 count) {
+    const page_pool pool(map);
+    const bool churns = page_budget<Platform>(map).used_in_run_churn() > pool.counts().backed() / 2;
+    const u32 used = pool.counts().add_used(count);
+    if (!churns) return used;
+    force_to_stack(pool, count, used);
+    const u32 first = pool.counts().low(used);
+    if (first + count <= pool.top() && pool.runs().looks_free(first, count)) return used;
+    pool.uncount(count);
+    return no_page;
   }
 
   // A multiple of `count` pages above `used`, within the range that a search uses.

@@ -32,7 +32,7 @@ class placement {
       search.floor_ = was_refused ? 0 : search.past_margin();
     } else if (search.counts().is_cramped_at(used) ||
                page_budget<Platform>::has_run_churn(search.map_)) {
-      search.choose_tightest();
+      search.tight_tries_ = most_tight_tries;
     } else {
       search.start_near(used, guesses);
     }
@@ -49,7 +49,10 @@ class placement {
   }
 
  private:
-  static constexpr u32 most_holes = 64;  // that a search for the tightest compares
+  static constexpr u32 most_tight_tries = 4;
+  // How many holes the first search for the tightest compares, and each one after a lost race.
+  static constexpr u32 lowest_holes = 64;
+  static constexpr u32 random_holes = 16;
 
   LANEMALLOC_INLINE placement(heap_map map, u32 count, u32 top)
       : map_(map), count_(count), top_(top) {}
@@ -72,37 +75,55 @@ class placement {
     return hole == no_page ? 0 : hole + min_of(4 * low, (low / 16) + 256);
   }
 
+  // A fifth of the pages below this are free, and staying among them keeps the heap compact.
+  [[nodiscard]] LANEMALLOC_INLINE u32 compact_end(u32 used) const {
+    return min_of(used + (used / 4), top_);
+  }
+
   LANEMALLOC_INLINE void start_near(u32 used, bool guesses) {
     const u32 low = counts().low(used);
     if (guesses && low + count_ <= top_) first_ = low;
     if (low != used || used > page_budget<Platform>(map_).pages()) return;
-    // A fifth of this range is free, and staying within it keeps the heap compact. Starts are a
-    // multiple of `count_` from the guess, so that runs of one length leave no gaps between them.
-    const u32 starts = min_of(low + (low / 4), top_) / count_;
+    // Starts are a multiple of `count_` from the guess, so that runs of one length leave no gaps
+    // between them.
+    const u32 starts = compact_end(low) / count_;
     from_ = (low % count_) + (count_ * rng(Platform::entropy()).below(starts));
   }
 
-  // Slabs come in a few lengths, so a hole often fits exactly.
-  LANEMALLOC_INLINE void choose_tightest() {
-    u32 shortest = ~0U;
-    u32 holes = 0;
-    force_to_stack(shortest, holes);
+  // Slabs come in a few lengths, so a hole often fits exactly. All lanes find the same one among
+  // the lowest, so those that lose it compare short holes from a random page on. Returns whether
+  // there is a new place to claim.
+  [[nodiscard]] LANEMALLOC_INLINE bool choose_tightest() {
+    const bool is_first = tight_tries_-- == most_tight_tries;
+    u32 holes = is_first ? lowest_holes : random_holes;
+    u32 shortest = is_first ? ~0U : count_ + longest_short_run;
+    bool has_chosen = false;
+    force_to_stack(holes, shortest, has_chosen);
+    if (!is_first) {
+      floor_ = runs().end_of(rng(Platform::entropy()).below(compact_end(counts().used())), top_);
+    }
     LANEMALLOC_NO_UNROLL
-    for (; holes < most_holes && shortest != count_; ++holes) {
+    for (; holes != 0 && shortest != count_; --holes) {
       const u32 first = next();
       if (first == no_page) break;
       force_to_stack(first);
       floor_ = runs().end_of(first + count_, top_);
-      if (floor_ - first < shortest) first_ = first;
-      shortest = min_of(shortest, floor_ - first);
+      if (floor_ - first >= shortest) continue;
+      first_ = first;
+      shortest = floor_ - first;
+      has_chosen = true;
     }
     floor_ = 0;
+    // Long runs need the highest pages to drain, so among them only the lowest holes will do.
+    if (counts().in_long_runs() != 0) tight_tries_ = 0;
+    return has_chosen;
   }
 
   // Terminates, because the loop repeats only when another lane has claimed a page meanwhile.
   [[nodiscard]] LANEMALLOC_INLINE u32 claim() {
     LANEMALLOC_NO_UNROLL
     while (first_ == no_page || !runs().claim(first_, count_)) {
+      if (tight_tries_ != 0 && choose_tightest()) continue;
       // Another lane found the same place: back off to a wider random range each time.
       if (spread_ != 0) from_ = first_ + (count_ * rng(Platform::entropy()).below(spread_));
       spread_ = min_of(spread_ == 0 ? 4 : 4 * spread_, (top_ / count_) + 1);
@@ -119,6 +140,7 @@ class placement {
   u32 from_ = 0;         // where to look after that
   u32 floor_ = 0;        // nothing below this is taken
   u32 spread_ = 0;
+  u32 tight_tries_ = 0;  // searches for the tightest hole that are left
 };
 
 }  // namespace lanemalloc::detail

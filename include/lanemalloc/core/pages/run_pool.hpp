@@ -5,6 +5,7 @@
 #include <lanemalloc/core/layout/layout.hpp>
 #include <lanemalloc/core/layout/page_state.hpp>
 #include <lanemalloc/core/pages/page_budget.hpp>
+#include <lanemalloc/core/pages/page_counts.hpp>
 #include <lanemalloc/core/pages/page_pool.hpp>
 #include <lanemalloc/platform/memory_order.hpp>
 
@@ -22,7 +23,7 @@ class run_pool {
     const u32 first = pages().take(count, was_refused);
     if (first == no_page) return no_page;
     set_state(first, page_state::run(count));
-    pages().counts().note_run(0, count);
+    page_counts<Platform>::note_run(map_, 0, count);
     return first;
   }
 
@@ -32,7 +33,7 @@ class run_pool {
                                    order::relaxed) != seen.word()) {
       return false;
     }
-    pages().counts().note_run(seen.run_pages(), 0);
+    page_counts<Platform>::note_run(map_, seen.run_pages(), 0);
     pages().give_back(first, seen.run_pages());
     page_budget<Platform>(map_).note_freed_run();
     return true;
@@ -42,7 +43,7 @@ class run_pool {
   [[nodiscard]] LANEMALLOC_INLINE bool resize(u32 first, u32 count, u32 new_count) const {
     if (new_count > count && !pages().take_at(first + count, new_count - count)) return false;
     set_state(first, page_state::run(new_count));
-    pages().counts().note_run(count, new_count);
+    page_counts<Platform>::note_run(map_, count, new_count);
     if (new_count < count) pages().give_back(first + new_count, count - new_count);
     return true;
   }
@@ -51,7 +52,7 @@ class run_pool {
   LANEMALLOC_INLINE void narrow(u32 first, u32 count, u32 skipped, u32 kept) const {
     if (skipped != 0) {
       set_state(first, page_state());
-      pages().counts().note_run(count, count - skipped);
+      page_counts<Platform>::note_run(map_, count, count - skipped);
       pages().give_back(first, skipped);
     }
     (void)resize(first + skipped, count - skipped, kept);

@@ -30,7 +30,7 @@ struct reserved_blocks {
 // lane removes an entry only just before it reserves the slab's free blocks, or finds them gone.
 //
 // A partly used slab is slow to allocate from, and is often about to be empty. So one is taken only
-// to save much memory: once half-free slabs add up to a share of the heap (the "slack"). Less is
+// to save much memory: once half-free slabs add up to a share of all slabs (the "slack"). Less is
 // tolerated over the budget, and among long runs, which cannot use the room in slabs. Least is in a
 // cramped heap. If long runs churn in one that is three quarters full, the lowest slabs are filled
 // first: the highest then drain, and leave whole mappings free.
@@ -43,9 +43,10 @@ class slab_lists {
 
   // For page_pool::try_guess(). It says no wherever take_if_worthwhile() would look.
   [[nodiscard]] LANEMALLOC_INLINE auto welcomes_new_slab() const {
-    return [budget = budget(), slack = read_slack()](u32 used, u32 low, const opener_hints& hints) {
+    return [lists = *this, budget = budget(), slack = read_slack()](u32 used, u32 low,
+                                                                    const opener_hints& hints) {
       return !all_of(hints.has_long_churn, low != used) && used <= budget &&
-             !is_much(slack, low, hints.ceiling);
+             !lists.is_much(slack, used, hints.ceiling);
     };
   }
 
@@ -57,7 +58,7 @@ class slab_lists {
     const u32 high = hints.in_long_runs;
     const bool has_long_churn = all_of(high != 0, hints.has_long_churn);
     u32 share = any_of(has_long_churn, used > budget()) ? 4 : 0;
-    if (share == 0 && is_much(slack, used - min_of(used, high), hints.ceiling)) share = 2;
+    if (share == 0 && is_much(slack, used, hints.ceiling)) share = 2;
     if (counts().is_cramped(used, high, hints.ceiling)) share = 16;
     if (has_long_churn && used > hints.ceiling / 4 * 3) share = lowest_first;
     force_to_stack(share);
@@ -105,6 +106,7 @@ class slab_lists {
   static constexpr u32 open = open_slabs;
   static constexpr u32 half_free = half_free_slabs;
   static constexpr u32 optional_tries = 8;
+  static constexpr u32 least_slack = (64U << 20) / page_bytes;
   // The share with which the lowest slabs are taken. Few may be passed over, or they would be met
   // again on every try.
   static constexpr u32 lowest_first = 64;
@@ -127,10 +129,12 @@ class slab_lists {
     return Platform::load(&map_.header()->half_free_pages, order::relaxed);
   }
 
-  // Whether half-free slabs exceed a quarter of the `low` pages, those that are in no long run,
-  // plus 64 MiB. They also split the free pages, so a sixteenth of the limit is always too much.
-  LANEMALLOC_INLINE static bool is_much(u32 slack, u32 low, u32 ceiling) {
-    return static_cast<i32>(slack) > static_cast<i32>(min_of((low / 4) + 1024, ceiling / 16));
+  // Whether half-free slabs exceed a quarter of all slabs plus `least_slack`. Runs earn no slack,
+  // since the holes between them waste their share. Half-free slabs also split the free pages, so a
+  // sixteenth of the limit is always too much.
+  [[nodiscard]] LANEMALLOC_INLINE bool is_much(u32 slack, u32 used, u32 ceiling) const {
+    return static_cast<i32>(slack) > static_cast<i32>(min_of(least_slack, ceiling / 16)) &&
+           slack > min_of((counts().in_slabs(used) / 4) + least_slack, ceiling / 16);
   }
 
   // Takes a slab of the list that has a `share`-th of its blocks free. That is optional, and gets
