@@ -179,20 +179,29 @@ class story {
   }
 
   // One lane wants most of the free pages in a row. The others are never short, and so do not wait
-  // for it: they go on taking the pages that it is moving.
+  // for it: they go on taking the pages that it is moving, and may ask for growth ahead.
   void jostle() {
     const auto used = detail::used_pages_in(heap_.map().header()->page_totals);
     const u32 pages = 2 + ((card_ - std::min(card_, used + lanes())) * (4 + random_.below(4)) / 8);
     std::atomic<bool> is_over{false};  // it carries no data
-    launch(lanes(), [&](player& self, rng& /*random*/, u32 lane) {
+    const bool asks_ahead = random_.below(2) == 0;
+    launch(lanes(), [&](player& self, rng& random, u32 lane) {
       if (lane == 0) {
         self.free(self.malloc(u64{pages} * page_bytes));
         is_over.store(true, std::memory_order_relaxed);
       }
       for (u32 left = 64; left != 0 && !is_over.load(std::memory_order_relaxed); --left) {
+        if (asks_ahead && random.below(lanes()) == 0) ask_ahead();
         self.free(self.malloc(page_bytes - padding_));
       }
     });
+  }
+
+  // As the lane does that passes the hint mark, which is once for each size of the heap.
+  void ask_ahead() const {
+    detail::control& header = *heap_.map().header();
+    detail::host_source<any_width>(header.source_state)
+        .anticipate(any_width::load(&header.frontier, detail::order::relaxed) + 1, {});
   }
 
   // Above the top, pages may be mapped and not yet adopted. A host may have listed those, or not.
